@@ -3,6 +3,7 @@
 
     pip install pylibseekdb pymysql && scripts/server.py oceanbase /tmp/ob
     apt install postgresql && scripts/server.py postgresql /tmp/pg
+    apt install postgresql pgbouncer && scripts/server.py postgresql /tmp/pg --pooled
 
 Either listens on a unix socket in the directory, which only its owner may enter. The data stays for the next start.
 """
@@ -19,7 +20,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -27,6 +28,8 @@ from urllib.parse import quote
 START_SECONDS = 180
 STOP_SECONDS = 20
 LONGEST_SOCKET_PATH = 107
+POOLER_PORT = 6432
+POOL_SIZE = 3
 
 Command = Sequence[str | Path]
 
@@ -100,6 +103,11 @@ def oceanbase(directory: Path) -> Iterator[Server]:
             yield Server(process, f"mysql://root@localhost/test?socket={quote(str(socket))}", is_ready)
 
 
+def unprivileged_owner() -> pwd.struct_passwd | None:
+    """PostgreSQL and PgBouncer refuse to run as root."""
+    return pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+
+
 def postgresql_programs() -> Path:
     on_path = shutil.which("initdb")
     if on_path:
@@ -111,12 +119,11 @@ def postgresql_programs() -> Path:
 
 
 @contextmanager
-def postgresql(directory: Path, loopback_port: int | None) -> Iterator[Server]:
+def postgresql(directory: Path, loopback_port: int | None, settings: Sequence[str]) -> Iterator[Server]:
     programs = postgresql_programs()
     port = str(loopback_port or 5432)
     checked_socket(directory / f".s.PGSQL.{port}")
-    # PostgreSQL refuses to run as root.
-    owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+    owner = unprivileged_owner()
     if owner:
         os.chown(directory, owner.pw_uid, owner.pw_gid)
     data = directory / "data"
@@ -133,8 +140,31 @@ def postgresql(directory: Path, loopback_port: int | None) -> Iterator[Server]:
 
     host = "127.0.0.1" if loopback_port else ""
     command: Command = [programs / "postgres", "-D", data, "-k", directory, "-p", port, "-h", host]
+    command = [*command, *(f"--{setting}" for setting in settings)]
     with running(command, directory, signal.SIGINT, owner) as process:
-        yield Server(process, f"postgres://postgres@/postgres?host={quote(str(directory))}&port={port}", is_ready)
+        yield Server(process, postgresql_url(directory, port), is_ready)
+
+
+def postgresql_url(directory: Path, port: str) -> str:
+    return f"postgres://postgres@/postgres?host={quote(str(directory))}&port={port}"
+
+
+@contextmanager
+def pgbouncer(directory: Path, server: Server, server_port: int) -> Iterator[Server]:
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if program is None:
+        sys.exit("error: pgbouncer is missing; install PgBouncer")
+    (directory / "users.txt").write_text('"postgres" ""\n')
+    (directory / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host={directory} port={server_port}\n"
+        f"[pgbouncer]\nunix_socket_dir = {directory}\nlisten_port = {POOLER_PORT}\n"
+        "auth_type = trust\nauth_file = users.txt\n"
+        f"pool_mode = transaction\ndefault_pool_size = {POOL_SIZE}\nserver_round_robin = 1\n"
+    )
+    socket = directory / f".s.PGSQL.{POOLER_PORT}"
+    with running([program, "pgbouncer.ini"], directory, signal.SIGQUIT, unprivileged_owner()) as process:
+        url = postgresql_url(directory, str(POOLER_PORT))
+        yield Server(process, url, lambda: socket.exists() and server.is_ready())
 
 
 def main() -> None:
@@ -143,7 +173,11 @@ def main() -> None:
     parser.add_argument("directory", type=Path, help="where the data, the log and the socket go")
     parser.add_argument("--until-eof", action="store_true", help="also stop when standard input ends")
     parser.add_argument("--port", type=int, help="PostgreSQL only: also take password logins on this loopback port")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="PostgreSQL only: a setting")
+    parser.add_argument("--pooled", action="store_true", help="PostgreSQL only: behind PgBouncer in transaction mode")
     args = parser.parse_args()
+    if (args.set or args.pooled) and args.engine == "oceanbase":
+        parser.error("--set and --pooled are for PostgreSQL")
     if args.port and args.engine == "oceanbase":
         parser.error("--port is for PostgreSQL; seekdb would listen on every interface")
 
@@ -166,13 +200,17 @@ def main() -> None:
     if args.until_eof:
         threading.Thread(target=end_at_eof, daemon=True).start()
 
-    with claim.open("a") as lock:
+    with claim.open("a") as lock, ExitStack() as started:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             sys.exit(f"error: a server already runs in {directory}")
-        with oceanbase(directory) if args.engine == "oceanbase" else postgresql(directory, args.port) as server:
-            serve(server, ended, directory / "server.log")
+        server = started.enter_context(
+            oceanbase(directory) if args.engine == "oceanbase" else postgresql(directory, args.port, args.set)
+        )
+        if args.pooled:
+            server = started.enter_context(pgbouncer(directory, server, args.port or 5432))
+        serve(server, ended, directory / "server.log")
 
 
 def serve(server: Server, ended: threading.Event, log: Path) -> None:

@@ -23,6 +23,8 @@ pub fn dry_run(url: &str, options: &ServerOptions, workloads: &[Workload], dops:
     ];
     if flavor == Flavor::PostgreSql {
         lines.push(comment("It repeats each parallel checked run under EXPLAIN ANALYZE, to count the workers."));
+        lines.push(comment("Every statement runs in a transaction, which first repeats the SET LOCAL lines so far."));
+        lines.push(comment("On a server that is replicated, the scratch tables are made UNLOGGED."));
     }
     // The serial run gives the result that the others are checked against.
     let dops = &[1].iter().chain(dops).copied().dedup().collect_vec();
@@ -30,7 +32,7 @@ pub fn dry_run(url: &str, options: &ServerOptions, workloads: &[Workload], dops:
         let script = Script::new(workload, flavor, options)?;
         let scratch = script.needs_scratch.then(Scratch::new);
         lines.extend([String::new(), comment(&format!("Workload {}", workload.name))]);
-        lines.extend(script.warning.as_deref().map(comment));
+        lines.extend(script.warnings.iter().map(|warning| comment(warning)));
         lines.extend(flavor.session().iter().map(|sql| terminated(sql)));
         if let Some(Scratch { name }) = &scratch {
             lines.extend(

@@ -55,7 +55,7 @@ pub trait Engine {
     ) -> Result<Execution, Failure>;
 
     /// Brings a scratch table back to its size after a rolled-back write.
-    fn tidy(&self, _link: &mut Link, _subject: &Subject) -> Result<(), Failure> {
+    fn tidy(&self, _link: &mut Link, _scratch: &str, _subject: &Subject) -> Result<(), Failure> {
         Ok(())
     }
 

@@ -61,6 +61,12 @@ impl Flavor {
         format!("{prefix}'{}'", text.replace('\\', r"\\").replace('\'', "''"))
     }
 
+    /// Whether settings are made anew in each transaction. A pooler such as PgBouncer gives every transaction another
+    /// backend, and hands what was set there on to other clients. OceanBase's proxy carries a session's state along.
+    pub fn sets_per_transaction(self) -> bool {
+        self.pick(false, true)
+    }
+
     /// The settings of a new connection.
     pub fn session(self) -> Vec<String> {
         match self {
@@ -73,8 +79,8 @@ impl Flavor {
             )],
             Self::PostgreSql => vec![
                 self.statement_limit(None),
-                format!("SET lock_timeout = {}", LOCK_WAIT.as_millis()),
-                format!("SET idle_in_transaction_session_timeout = {}", IDLE_TRANSACTION.as_millis()),
+                format!("SET LOCAL lock_timeout = {}", LOCK_WAIT.as_millis()),
+                format!("SET LOCAL idle_in_transaction_session_timeout = {}", IDLE_TRANSACTION.as_millis()),
             ],
         }
     }
@@ -86,7 +92,7 @@ impl Flavor {
                 format!("SET ob_query_timeout = {}", limit.unwrap_or(UNLIMITED).min(UNLIMITED).as_micros())
             }
             Self::PostgreSql => {
-                format!("SET statement_timeout = {}", limit.unwrap_or_default().as_millis().min(i32::MAX as u128))
+                format!("SET LOCAL statement_timeout = {}", limit.unwrap_or_default().as_millis().min(i32::MAX as u128))
             }
         }
     }
@@ -128,7 +134,7 @@ impl Flavor {
     pub fn enter_scratch(self, name: &str) -> Vec<String> {
         self.pick(
             vec![format!("USE {name}"), "SET recyclebin = OFF".into()],
-            vec![format!("SET search_path = {name}"), format!("SET application_name = {name}")],
+            vec![format!("SET LOCAL search_path = {name}, pg_temp"), format!("SET LOCAL application_name = {name}")],
         )
     }
 
@@ -145,7 +151,7 @@ impl Flavor {
             "SELECT schema_name FROM information_schema.schemata WHERE schema_name NOT IN \
              (SELECT db FROM information_schema.processlist WHERE db IS NOT NULL)",
             "SELECT nspname FROM pg_namespace WHERE NOT EXISTS \
-             (SELECT FROM pg_stat_activity WHERE application_name = nspname)",
+             (SELECT FROM pg_stat_activity WHERE application_name = nspname OR strpos(query, nspname) > 0)",
         )
     }
 

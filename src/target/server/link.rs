@@ -84,6 +84,10 @@ pub struct Link {
     interrupt: Arc<AtomicBool>,
     /// `None` once the connection is lost or closed.
     driver: Option<Box<dyn Driver>>,
+    /// Sent at the start of every transaction, where the server's flavor asks for that.
+    local_settings: Vec<String>,
+    /// While a transaction is open, how many of the local settings are older than it.
+    transaction: Option<usize>,
 }
 
 impl Link {
@@ -103,7 +107,13 @@ impl Link {
             }
             match opening.recv_timeout(POLL) {
                 Ok(driver) => {
-                    return Ok(Self { address: address.clone(), interrupt: interrupt.clone(), driver: Some(driver?) });
+                    return Ok(Self {
+                        address: address.clone(),
+                        interrupt: interrupt.clone(),
+                        driver: Some(driver?),
+                        local_settings: Vec::new(),
+                        transaction: None,
+                    });
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -124,8 +134,58 @@ impl Link {
 
     fn another_heeding(&self, interrupt: &Arc<AtomicBool>) -> Result<Self, Failure> {
         let mut link = Self::open(&self.address, interrupt).map_err(|refused| refused.explained(&self.address))?;
-        link.execute_all(&self.flavor().session())?;
+        link.set(&self.flavor().session())?;
+        if self.flavor() == Flavor::PostgreSql {
+            // A name given at login would stay with a pooled backend.
+            link.set(&["SET LOCAL application_name = pxtune".into()])?;
+            optional(link.set(&[postgresql::NOTICE_A_DEAD_CLIENT.into()]))?;
+        }
         Ok(link)
+    }
+
+    /// Puts settings in force for all later statements.
+    pub fn set(&mut self, settings: &[String]) -> Result<(), Failure> {
+        self.execute_all(settings)?;
+        if self.flavor().sets_per_transaction() {
+            self.local_settings.extend_from_slice(settings);
+        }
+        Ok(())
+    }
+
+    pub fn begin(&mut self, read_only: bool) -> Result<(), Failure> {
+        self.transaction.get_or_insert(self.local_settings.len());
+        let begin = self.flavor().begin(read_only);
+        // The line break ends a comment in a user's setting.
+        let statements = [begin].into_iter().chain(self.local_settings.iter().map(String::as_str)).join("\n;");
+        self.query(&statements).map(drop)
+    }
+
+    pub fn commit(&mut self) -> Result<(), Failure> {
+        self.transaction = None;
+        self.call_as_it_is(Until::Done, |driver| driver.query("COMMIT")).map(drop)
+    }
+
+    pub fn roll_back(&mut self) -> Result<(), Failure> {
+        self.local_settings.truncate(self.transaction.take().unwrap_or(usize::MAX));
+        let mut send = || self.call_as_it_is(Until::Done, |driver| driver.query("ROLLBACK"));
+        // A late cancel can hit the first try.
+        send().or_else(|_| send()).map(drop)
+    }
+
+    /// Does `work` under the link's settings: in the open transaction, or else in one of its own if they need that.
+    pub fn as_one_step<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        if self.transaction.is_some() || !self.flavor().sets_per_transaction() {
+            return work(self);
+        }
+        match self.begin(false).and_then(|()| work(self)) {
+            Ok(value) => self.commit().map(|()| value),
+            failed => self.undo(failed),
+        }
+    }
+
+    /// For what cannot run in a transaction. No setting is in force, so the text must name its schema.
+    pub fn execute_outside_transaction(&mut self, sql: String) -> Result<(), Failure> {
+        self.call_as_it_is(Until::Interrupt, move |driver| driver.query(&sql)).map(drop)
     }
 
     pub fn flavor(&self) -> Flavor {
@@ -195,10 +255,12 @@ impl Link {
         read_only: bool,
         work: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let outcome = self.query(self.flavor().begin(read_only)).and_then(|_| work(self));
-        // A late cancel can hit the first try.
-        let undone = self.query_until("ROLLBACK", Until::Done).or_else(|_| self.query_until("ROLLBACK", Until::Done));
-        match (outcome, undone) {
+        let outcome = self.begin(read_only).and_then(|()| work(self));
+        self.undo(outcome)
+    }
+
+    fn undo<T>(&mut self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        match (outcome, self.roll_back()) {
             (outcome, Ok(_)) => outcome,
             (outcome, Err(failure)) => {
                 self.close();
@@ -236,8 +298,16 @@ impl Link {
         }
     }
 
-    /// Lends the driver to another thread, so that this one is free to cancel its statement or to give it up.
     fn call<T: Send + 'static>(
+        &mut self,
+        until: Until,
+        work: impl FnOnce(&mut dyn Driver) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.as_one_step(|link| link.call_as_it_is(until, work))
+    }
+
+    /// Lends the driver to another thread, so that this one is free to cancel its statement or to give it up.
+    fn call_as_it_is<T: Send + 'static>(
         &mut self,
         until: Until,
         work: impl FnOnce(&mut dyn Driver) -> Result<T, Failure> + Send + 'static,

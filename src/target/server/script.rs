@@ -2,7 +2,7 @@
 
 use super::ServerOptions;
 use super::flavor::Flavor;
-use super::postgresql::translate;
+use super::postgresql::{isolation, translate};
 use super::safety::{Effects, SetUp, Tokens};
 use crate::target::Failure;
 use crate::workload::{Load, Measured, Step, Workload};
@@ -11,7 +11,7 @@ pub struct Script<'a> {
     pub workload: &'a Workload,
     pub actions: Vec<Action<'a>>,
     pub needs_scratch: bool,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
     /// Each measured statement, or why it is left out.
     pub subjects: Vec<(&'a Measured, Result<Subject, String>)>,
 }
@@ -38,7 +38,7 @@ impl<'a> Script<'a> {
     /// Fails if any set-up would reach outside a scratch database.
     pub fn new(workload: &'a Workload, flavor: Flavor, options: &ServerOptions) -> Result<Self, Failure> {
         let translates = workload.bundled && flavor == Flavor::PostgreSql;
-        let mut actions = Vec::new();
+        let (mut actions, mut warnings) = (Vec::new(), Vec::new());
         // Where the first measured statement stands among the actions, and where the last.
         let (mut first_measured, mut last_measured) = (None, 0);
         for step in &workload.steps {
@@ -65,6 +65,14 @@ impl<'a> Script<'a> {
             let sql = if translates { translate::set_up(&source.text) } else { source.text.clone() };
             let tokens = Tokens::read(&sql, flavor).map_err(refuse)?;
             let kind = SetUp::of(&tokens).map_err(refuse)?;
+            let sql = if flavor == Flavor::PostgreSql { isolation::without_session(&sql, &tokens) } else { sql };
+            if flavor == Flavor::PostgreSql && isolation::temporary_keyword(&tokens).is_some() {
+                warnings.push(format!(
+                    "{}:{line}: this is made as an ordinary scratch object, since a pooler would hand a temporary one to \
+                     other clients; PostgreSQL never scans a real temporary table in parallel",
+                    workload.name
+                ));
+            }
             if kind != SetUp::Needless {
                 actions.push(Action::Send { sql, line, kind, calls: tokens.calls() });
             }
@@ -74,12 +82,15 @@ impl<'a> Script<'a> {
         let loads = actions[last_measured..].iter().take_while(|action| matches!(action, Action::Load(_))).count();
         actions.truncate(last_measured + loads);
         let warning = actions.iter().skip(first_measured.unwrap_or(0)).find_map(|action| match action {
-            Action::Send { line, kind, .. } if *kind != SetUp::Transaction => Some(format!(
-                "{}:{line}: on a server all set-up runs first, so the statements above this line see it too",
-                workload.name
-            )),
+            Action::Send { line, kind, .. } if !matches!(kind, SetUp::Begin | SetUp::Commit | SetUp::Rollback) => {
+                Some(format!(
+                    "{}:{line}: on a server all set-up runs first, so the statements above this line see it too",
+                    workload.name
+                ))
+            }
             _ => None,
         });
+        warnings.extend(warning);
         actions.retain(|action| needs_scratch || action.is(SetUp::Setting) || action.is(SetUp::Computed));
 
         let subject = |measured: &Measured| {
@@ -88,7 +99,7 @@ impl<'a> Script<'a> {
             Subject::new(&measured.name, text, flavor, needs_scratch, options.allow_dml)
         };
         let subjects = workload.measured().map(|measured| (measured, subject(measured))).collect();
-        Ok(Self { workload, actions, needs_scratch, warning, subjects })
+        Ok(Self { workload, actions, needs_scratch, warnings, subjects })
     }
 }
 

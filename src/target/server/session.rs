@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::engine::{Engine, Prepared};
+use super::flavor::Flavor;
 use super::link::Link;
+use super::postgresql::isolation::Replicas;
 use super::safety::SetUp;
 use super::scratch::{self, Scratch};
 use super::script::{Action, Script, Subject};
@@ -45,27 +47,63 @@ impl ServerSession {
         }
     }
 
-    fn create_scratch(&mut self) -> Result<(), Failure> {
+    fn create_scratch(&mut self, replicas: Option<Replicas>) -> Result<(), Failure> {
         let flavor = self.link.flavor();
         // Noted first, as an interrupted CREATE may still have worked.
         let name = self.scratch.insert(Scratch::new()).name.clone();
-        if let Err(failure) = self.link.query(&flavor.create_scratch(&name)) {
+        let created = self.link.as_one_step(|link| {
+            link.query(&flavor.create_scratch(&name)).map_err(|failure| match failure {
+                Failure::Statement(cause) => {
+                    Failure::Statement(format!("{cause}; it needs the CREATE privilege, or a workload without set-up"))
+                }
+                other => other,
+            })?;
+            replicas.map_or(Ok(()), |replicas| replicas.check_nothing_reaches_them(link))
+        });
+        if let Err(failure) = created {
             let Failure::Statement(cause) = failure else { return Err(failure) };
             self.scratch = None;
+            let namespace = flavor.namespace();
             return Err(Failure::Fatal(format!(
-                "cannot create a scratch {} for the workload's set-up: {cause}; it needs the CREATE privilege, \
-                 or a workload without set-up",
-                flavor.namespace()
+                "cannot create a scratch {namespace} for the workload's set-up: {cause}"
             )));
         }
         self.session_set_up = flavor.enter_scratch(&name);
-        self.link.execute_all(&self.session_set_up)
+        self.link.set(&self.session_set_up)
     }
 
-    fn set_up(&mut self, script: &Script, progress: Progress) -> Result<(), Failure> {
+    fn send_set_up(&mut self, sql: &str, kind: SetUp, replicas: Option<Replicas>) -> Result<(), Failure> {
+        let flavor = self.link.flavor();
+        self.link.confirm_reading(sql)?;
+        let send = |link: &mut Link| link.measure(sql, false, None).map(drop);
+        match kind {
+            SetUp::Setting | SetUp::Computed if flavor.sets_per_transaction() => {
+                self.session_set_up.push(sql.into());
+                self.link.set(&[sql.into()])
+            }
+            SetUp::Setting => {
+                self.session_set_up.push(sql.into());
+                send(&mut self.link)
+            }
+            SetUp::Computed => {
+                self.session_set_up.extend([flavor.begin(true), sql, "ROLLBACK"].map(String::from));
+                if self.scratch.is_some() { send(&mut self.link) } else { self.link.rolled_back(true, send) }
+            }
+            SetUp::Begin => self.link.begin(false),
+            SetUp::Commit => self.link.commit(),
+            SetUp::Rollback => self.link.roll_back(),
+            _ => match replicas {
+                Some(replicas) => replicas.send_unseen(&mut self.link, sql),
+                None => send(&mut self.link),
+            },
+        }
+    }
+
+    /// Returns warnings.
+    fn set_up(&mut self, script: &Script, progress: Progress) -> Result<Vec<String>, Failure> {
         let flavor = self.link.flavor();
         let at = |line: u64| {
-            move |failure| match failure {
+            move |failure| match scratch::explain_missing(failure) {
                 Failure::Statement(cause) => Failure::Fatal(format!("{}:{line}: {cause}", script.workload.name)),
                 other => other,
             }
@@ -75,27 +113,18 @@ impl ServerSession {
                 self.engine.check_calls(&mut self.link, calls).map_err(at(*line))?;
             }
         }
+        let mut replicas = None;
         if script.needs_scratch {
-            self.create_scratch()?;
+            if flavor == Flavor::PostgreSql {
+                replicas = Replicas::of(&mut self.link)?;
+            }
+            self.create_scratch(replicas)?;
         }
         for (done, action) in script.actions.iter().enumerate() {
             match action {
                 Action::Send { sql, line, kind, .. } => {
                     progress("setting up", done, script.actions.len());
-                    self.link.confirm_reading(sql).map_err(at(*line))?;
-                    let send = |link: &mut Link| link.measure(sql, false, None);
-                    match kind {
-                        SetUp::Computed if !script.needs_scratch => self.link.rolled_back(true, send),
-                        _ => send(&mut self.link).map_err(scratch::explain_missing),
-                    }
-                    .map_err(at(*line))?;
-                    match kind {
-                        SetUp::Setting => self.session_set_up.push(sql.clone()),
-                        SetUp::Computed => {
-                            self.session_set_up.extend([flavor.begin(true), sql, "ROLLBACK"].map(String::from))
-                        }
-                        _ => {}
-                    }
+                    self.send_set_up(sql, *kind, replicas).map_err(at(*line))?;
                 }
                 Action::Load(rows) => {
                     load::run(&mut self.link, rows, self.options.data, progress).map_err(at(rows.position.line))?;
@@ -103,21 +132,21 @@ impl ServerSession {
             }
         }
         if script.needs_scratch {
-            self.link.query("COMMIT")?;
+            self.link.commit()?;
         }
         let own_limit = self.link.value(&flavor.own_statement_limit())?.map(Duration::from_micros);
         self.limit = self.options.timeout.or(own_limit);
         // The workload's own SETs must not lift the bounds on waits.
         self.session_set_up.extend(flavor.session());
-        self.link.execute_all(&flavor.session())?;
-        if script.needs_scratch {
+        self.link.set(&flavor.session())?;
+        if let Some(Scratch { name }) = &self.scratch {
             let tables = scratch::tables(&mut self.link)?;
             for (done, table) in tables.iter().enumerate() {
-                self.link.query(&flavor.analyze(&flavor.quote(table)))?;
+                self.link.execute_outside_transaction(flavor.analyze(&format!("{name}.{}", flavor.quote(table))))?;
                 progress("gathering statistics", done + 1, tables.len());
             }
         }
-        Ok(())
+        Ok(replicas.map(|_| Replicas::WARNING.into()).into_iter().collect())
     }
 
     /// Returns the warnings that the statement calls for.
@@ -157,8 +186,8 @@ impl Target for ServerSession {
         self.link = self.link.another()?;
         let is_first = !std::mem::replace(&mut self.has_looked_for_leftovers, true);
         let mut warnings = if is_first { scratch::leftovers(&mut self.link)? } else { Vec::new() };
-        self.set_up(&script, progress)?;
-        warnings.extend(script.warning.clone());
+        warnings.extend(self.set_up(&script, progress)?);
+        warnings.extend(script.warnings.clone());
         self.engine.read_settings(&mut self.link)?;
         for (measured, subject) in script.subjects {
             let subject = match subject.map(|subject| (self.admit(&subject), subject)) {
@@ -202,8 +231,12 @@ impl Target for ServerSession {
             true => self.engine.observe(&mut self.link, &subject, &prepared, limit, &once),
             false => once(&mut self.link),
         };
-        if effects.writes && !subject.is_live && matches!(execution, Ok(_) | Err(Failure::TimedOut(_))) {
-            self.engine.tidy(&mut self.link, &subject)?;
+        if let Some(scratch) = &self.scratch
+            && effects.writes
+            && !subject.is_live
+            && matches!(execution, Ok(_) | Err(Failure::TimedOut(_)))
+        {
+            self.engine.tidy(&mut self.link, &scratch.name, &subject)?;
         }
         let mut execution = execution?;
         if checked && !subject.is_live && !effects.is_repeatable {
@@ -238,7 +271,7 @@ impl Target for ServerSession {
         }
         let connect = |_| {
             let mut link = self.link.another()?;
-            link.execute_all(&self.session_set_up).map(|()| link)
+            link.set(&self.session_set_up).map(|()| link)
         };
         let mut links = (0..clients).map(connect).collect::<Result<Vec<_>, _>>()?;
         let limit = self.limit;

@@ -31,6 +31,11 @@ impl Server {
 
     /// With a port, PostgreSQL also takes password logins on the loopback interface.
     pub fn start_on(engine: Engine, port: Option<u16>) -> Self {
+        Self::start_with(engine, port, &[])
+    }
+
+    /// `flags` are those of scripts/server.py.
+    pub fn start_with(engine: Engine, port: Option<u16>, flags: &[&str]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let mut script = Command::new(std::env::var_os("PXTUNE_PYTHON").unwrap_or("python3".into()))
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/server.py"))
@@ -38,6 +43,7 @@ impl Server {
             .arg(directory.path())
             .arg("--until-eof")
             .args(port.map(|port| format!("--port={port}")))
+            .args(flags)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

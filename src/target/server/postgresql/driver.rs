@@ -19,9 +19,6 @@ use crate::target::server::checksum::{self, Cell};
 use crate::target::server::link::{CONNECT_TIME, Canceller, Driver, KEEPALIVE, Refused, Row, lost};
 use crate::target::{Execution, Failure};
 
-/// Without it a statement runs on after its client was killed. Servers before version 14 do not have it.
-const NOTICE_A_DEAD_CLIENT: &str = "SET client_connection_check_interval = 500";
-
 struct Postgres {
     client: Client,
     tls: Option<MakeRustlsConnect>,
@@ -34,7 +31,6 @@ pub fn open(address: &Address) -> Result<Box<dyn Driver>, Refused> {
         .port(address.port)
         .user(&address.user)
         .dbname(address.database.as_ref().unwrap_or(&address.user))
-        .application_name("pxtune")
         .connect_timeout(CONNECT_TIME)
         .keepalives_idle(KEEPALIVE)
         .ssl_mode(match address.tls {
@@ -50,14 +46,13 @@ pub fn open(address: &Address) -> Result<Box<dyn Driver>, Refused> {
     }
     let tls = (address.tls != Tls::Off).then(|| connector(address)).transpose().map_err(Refused::Other)?;
     let connected = tls.clone().map_or_else(|| config.connect(NoTls), |tls| config.connect(tls));
-    let mut client = connected.map_err(|error| match cause(&error) {
+    let client = connected.map_err(|error| match cause(&error) {
         cause if error.code() == Some(&SqlState::INVALID_PASSWORD) || cause.contains("password missing") => {
             Refused::Credentials(cause)
         }
         cause if cause.contains("certificate") => Refused::Tls(cause),
         cause => Refused::Other(cause),
     })?;
-    let _ = client.batch_execute(NOTICE_A_DEAD_CLIENT);
     Ok(Box::new(Postgres { client, tls }))
 }
 

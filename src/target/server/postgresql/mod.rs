@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod driver;
+pub mod isolation;
 pub mod translate;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,9 @@ use super::script::Subject;
 use crate::record::{Finding, Remedy, TargetInfo, finding};
 use crate::shape::{self, ReadPlan};
 use crate::target::{Degree, Execution, Failure, Planned};
+
+/// Without it a statement runs on after its client was killed. Servers before version 14 do not have it.
+pub const NOTICE_A_DEAD_CLIENT: &str = "SET LOCAL client_connection_check_interval = 500";
 
 /// At their defaults these keep the planner below the workers asked for, unless the table is large.
 const COSTS: [&str; 4] =
@@ -175,9 +179,10 @@ impl Engine for PostgreSql {
         Ok(Execution { actual_dop: plan.workers_launched.map(|workers| self.dop_of(workers)), ..execution })
     }
 
-    fn tidy(&self, link: &mut Link, subject: &Subject) -> Result<(), Failure> {
-        let vacuum = |table: &super::safety::Table| format!("VACUUM {}", Flavor::PostgreSql.quote(&table.name));
-        link.execute_all(&subject.effects.written.iter().map(vacuum).collect_vec())
+    fn tidy(&self, link: &mut Link, scratch: &str, subject: &Subject) -> Result<(), Failure> {
+        subject.effects.written.iter().try_for_each(|table| {
+            link.execute_outside_transaction(format!("VACUUM {scratch}.{}", Flavor::PostgreSql.quote(&table.name)))
+        })
     }
 
     fn remedies(&self, subject: &Subject, Prepared { request, planned }: &Prepared, dop: u32) -> Vec<Remedy> {

@@ -26,8 +26,11 @@ pub enum SetUp {
     Setting,
     /// A setting whose value may call functions, so that on the user's tables it runs read-only.
     Computed,
-    /// BEGIN, COMMIT or ROLLBACK.
-    Transaction,
+    /// PostgreSQL's SET LOCAL, which ends with the set-up's open transaction.
+    LocalSetting,
+    Begin,
+    Commit,
+    Rollback,
     /// Makes or fills scratch objects.
     Scratch,
     /// Not sent: what a dump says of locks and character sets, or a bare ANALYZE, which would cover every schema.
@@ -49,10 +52,17 @@ impl SetUp {
         }
         let ends_transaction = tokens.is(0, &["BEGIN", "COMMIT", "ROLLBACK"]) || is_on(&["START"], &["TRANSACTION"]);
         if ends_transaction && tokens.positions().skip(1).all(|at| tokens.is(at, &["WORK", "TRANSACTION"])) {
-            return Ok(Self::Transaction);
+            return Ok(match tokens.name(0).as_deref() {
+                Some("commit") => Self::Commit,
+                Some("rollback") => Self::Rollback,
+                _ => Self::Begin,
+            });
         }
         if tokens.is(0, &["SET"]) {
             check_setting(tokens)?;
+            if tokens.flavor == Flavor::PostgreSql && tokens.is(1, &["LOCAL"]) {
+                return Ok(Self::LocalSetting);
+            }
             // A value in brackets can read tables and call functions.
             if !tokens.has(&Token::LParen) {
                 return Ok(Self::Setting);

@@ -161,7 +161,7 @@ fn ordinary_set_up_passes() {
         (PostgreSql, "SET work_mem TO '64MB'", SetUp::Setting),
         (PostgreSql, "SET TIME ZONE 'UTC'", SetUp::Setting),
         (PostgreSql, "VACUUM FULL", SetUp::Needless),
-        (PostgreSql, "begin", SetUp::Transaction),
+        (PostgreSql, "begin", SetUp::Begin),
     ] {
         assert_eq!(set_up(flavor, text), Ok(expected), "{text}");
     }

@@ -53,6 +53,14 @@ impl Tokens {
         Self { flavor: self.flavor, code: code.to_vec(), comments: Vec::new(), text: String::new() }
     }
 
+    /// The byte of the statement's text at which a token starts.
+    pub fn offset(&self, at: usize) -> usize {
+        let Some(token) = self.code.get(at) else { return self.text.len() };
+        let start = token.span.start;
+        let line: usize = self.text.split_inclusive('\n').take(start.line as usize - 1).map(str::len).sum();
+        line + self.text[line..].chars().take(start.column as usize - 1).map(char::len_utf8).sum::<usize>()
+    }
+
     pub fn token(&self, at: usize) -> &Token {
         self.code.get(at).map_or(&Token::EOF, |token| &token.token)
     }
