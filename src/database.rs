@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::engine::exec::Options;
-use crate::engine::session::{Reply, Session, printed_rows};
-use crate::sql::{self, Position, Quoting, Source};
 use crate::workload::{DataOptions, Step, Workload};
+use pxtune_engine::exec::Options;
+use pxtune_engine::session::{Reply, Session, printed_rows};
+use pxtune_sql::{self as sql, Position, Quoting, Source};
 
 /// A workload's tables in the built-in engine.
 #[derive(Debug, Clone)]

@@ -1,32 +1,15 @@
 //! pxtune measures a SQL statement at a sweep of degrees of parallelism (DOP) and says which to use.
 //!
-//! A module imports only those declared above it.
-
-mod input;
-
-mod sql;
-
-mod shape;
-
-mod machine;
-
-mod record;
-
-mod advisor;
-
-mod engine;
-
-mod workload;
-
-mod target;
-
-mod sweep;
-
-mod report;
+//! The items here keep working in later releases. The `pxtune-*` crates below this one are internal.
 
 mod cli;
-
 mod database;
+mod input;
+mod machine;
+mod report;
+mod sweep;
+mod targets;
+mod workload;
 
 pub use cli::main;
 pub use database::{Database, Trial};

@@ -1,9 +1,8 @@
-//! Core detection, pinning and thread clocks: every call that differs between operating systems.
+//! What this machine has and how fast it is: cores, memory and pinning.
 
 use std::hint::black_box;
-use std::sync::LazyLock;
-use std::time::Instant;
 
+pub use pxtune_engine::clock::{thread_cpu_seconds, usable_cores, wall_seconds};
 use sysinfo::{CpuRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 /// Whether `thread_cpu_seconds` leaves out the time that a thread waits, as a projection needs.
@@ -11,30 +10,6 @@ pub const HAS_THREAD_CLOCK: bool = cfg!(unix);
 
 /// Whether `pin` works here.
 pub const CAN_PIN: bool = cfg!(target_os = "linux");
-
-/// Seconds of CPU that the calling thread has used.
-#[cfg(unix)]
-pub fn thread_cpu_seconds() -> f64 {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
-/// The wall clock, where no thread clock is fine enough.
-#[cfg(not(unix))]
-pub fn thread_cpu_seconds() -> f64 {
-    wall_seconds()
-}
-
-/// Seconds since the first call.
-pub fn wall_seconds() -> f64 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_secs_f64()
-}
-
-/// The cores that this process may run on. The standard library counts both affinity and the cgroup's quota.
-pub fn usable_cores() -> u32 {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
-}
 
 /// The machine's hardware threads, usable or not.
 pub fn logical_cores() -> u32 {

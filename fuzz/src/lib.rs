@@ -1,10 +1,8 @@
 //! pxtune's text readers, included by path: they are not public, and this way the engine need not be built.
 
-#[path = "../../src/sql/mod.rs"]
-pub mod sql;
+pub use pxtune_sql as sql;
 
-#[path = "../../src/shape/mod.rs"]
-pub mod shape;
+pub use pxtune_plan as shape;
 
 #[path = "../../src/workload/script.rs"]
 pub mod script;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::{Format, Status, Usage, print, values, warn};
-use crate::advisor::plan_review;
 use crate::report::plan_text;
-use crate::{input, machine, shape};
+use crate::{input, machine};
+use pxtune_advisor::plan_review;
 
 /// Get a starting DOP, and what is in its way, from a pasted plan
 ///
@@ -31,8 +31,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let name = input::name(&args.plan);
-    let text = input::read_text(&args.plan, shape::MAX_PLAN_BYTES)?;
-    let plans = shape::read_plans(&text).with_context(|| name.clone())?;
+    let text = input::read_text(&args.plan, pxtune_plan::MAX_PLAN_BYTES)?;
+    let plans = pxtune_plan::read_plans(&text).with_context(|| name.clone())?;
     let (nth, count) = (args.nth.unwrap_or(1), plans.len());
     let plan =
         plans.get(nth as usize - 1).ok_or_else(|| Usage(format!("--nth {nth}: the last plan in {name} is {count}")))?;

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{Status, note, print, values};
-use crate::advisor::compare::{Outcome, compare};
-use crate::record::Run;
+use crate::input::saved_run::SavedRun;
 use crate::report::{self, compare_text};
+use pxtune_advisor::compare::{Trend, compare};
 
 /// Find regressions between two saved runs
 ///
@@ -41,15 +41,15 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (old, new) = (Run::open(&args.old)?, Run::open(&args.new)?);
-    let comparison = compare(&old, &new, args.threshold)?;
+    let (old, new) = (SavedRun::open(&args.old)?.run, SavedRun::open(&args.new)?.run);
+    let comparison = compare(&old, &new, args.threshold).map_err(|cause| anyhow!(report::incomparable(&cause)))?;
     print(&match args.format {
         Format::Table => compare_text::comparison_text(&comparison),
-        Format::Json => serde_json::to_string_pretty(&comparison)?,
+        Format::Json => report::comparison_json(&comparison)?,
         Format::Markdown => compare_text::comparison_markdown(&comparison),
     })?;
     if let Some(folder) = &args.out {
         note(&format!("Report: {}", report::save_comparison(&old, &new, &comparison, folder)?.display()));
     }
-    Ok(if comparison.verdict == Outcome::Slower { Status::Regression } else { Status::Done })
+    Ok(if comparison.verdict == Trend::Slower { Status::Regression } else { Status::Done })
 }

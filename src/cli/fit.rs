@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Format, Status, note, print, values, warn};
-use crate::advisor::fit::fit;
 use crate::input::{self, timings};
 use crate::report::{self, fit_text};
+use pxtune_advisor::fit::fit;
+use pxtune_advisor::goal::Goal;
 
 /// Get advice from timings taken on any engine
 ///
@@ -47,10 +48,10 @@ pub fn run(args: Args) -> Result<Status> {
     let selection = timings::Selection { dop_column: args.dop_column, value_column: args.column, only: args.only };
     let timings = timings::read(&input::name(&args.timings), text, &selection)?;
     timings.warnings.iter().for_each(|warning| warn(warning));
-    let fit = fit(&timings, args.cores, args.tolerance / 100.0);
+    let fit = fit(&timings, args.cores, Goal::within(args.tolerance));
     print(&match args.format {
         Format::Table => fit_text::fit_text(&fit),
-        Format::Json => serde_json::to_string_pretty(&fit)?,
+        Format::Json => report::fit_json(&fit)?,
     })?;
     if let Some(folder) = &args.out {
         note(&format!("Report: {}", report::save_fit(&fit, folder)?.display()));

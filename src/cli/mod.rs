@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::engine::session::STACK_BYTES;
+use pxtune_engine::session::STACK_BYTES;
 
 /// Some tools signal twice at once, which must not cost the samples.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);

@@ -44,8 +44,7 @@ pub fn scale(text: &str) -> Result<f64, String> {
 }
 
 pub fn cores(text: &str) -> Result<u32, String> {
-    let cores = text.trim().parse().ok().filter(|cores| (1..=MAX_CORES).contains(cores));
-    cores.ok_or_else(|| format!("give a whole number from 1 to {MAX_CORES}"))
+    count(MAX_CORES)(text)
 }
 
 /// A parser for `5` or `5%`, up to `most`.
@@ -54,5 +53,13 @@ pub fn percent(most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
         let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
         let allowed = percent.filter(|percent| (0.0..=most).contains(percent));
         allowed.ok_or_else(|| format!("give a percentage from 0 to {most}, such as 5"))
+    }
+}
+
+/// A parser for a whole number from 1 to `most`.
+pub fn count(most: u32) -> impl Fn(&str) -> Result<u32, String> + Clone {
+    move |text| {
+        let count = text.trim().parse().ok().filter(|count| (1..=most).contains(count));
+        count.ok_or_else(|| format!("give a whole number from 1 to {most}"))
     }
 }

@@ -3,6 +3,7 @@
 pub mod date;
 mod layout;
 pub mod number;
+pub mod saved_run;
 pub mod table;
 pub mod timings;
 

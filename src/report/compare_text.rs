@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::terminal::{join, list, paragraph, table};
-use super::words;
-use crate::advisor::compare::{Change, Comparison, Outcome, StatementChange};
+use super::{wording, words};
+use pxtune_advisor::compare::{Change, Comparison, StatementChange, Trend};
 
 const COLUMNS: [&str; 6] = ["Statement", "Verdict", "Change", "95% interval", "Old", "New"];
 const LEGEND: &str = "Change is in time, over all the DOPs that both runs timed. Old and New are the times at each \
@@ -19,7 +19,7 @@ pub fn comparison_text(comparison: &Comparison) -> String {
 
 pub fn comparison_markdown(comparison: &Comparison) -> String {
     let rows = comparison.statements.iter().map(|statement| {
-        let emphasis = if statement.verdict == Outcome::Slower { "**" } else { "" };
+        let emphasis = if statement.verdict == Trend::Slower { "**" } else { "" };
         let cells = row(statement).into_iter().map(|cell| format!("{emphasis}{}{emphasis}", escape(&cell)));
         format!("| {} |", cells.format(" | "))
     });
@@ -47,9 +47,9 @@ pub(super) fn headline(comparison: &Comparison) -> String {
     let left_out = comparison.not_compared.len();
     let tally = tally.chain((left_out > 0).then(|| format!("{left_out} not compared"))).join(", ");
     let verdict = match comparison.verdict {
-        Outcome::Slower => "Regression",
-        Outcome::Unstable => "No regression proven",
-        Outcome::Same | Outcome::Faster => "No regression",
+        Trend::Slower => "Regression",
+        Trend::Unstable => "No regression proven",
+        Trend::Same | Trend::Faster => "No regression",
     };
     let (basis, cores) = (words::basis(comparison.basis), words::count(comparison.cores, "core"));
     format!("{verdict}: {tally} (threshold {}%; {basis}, {cores}).", comparison.threshold_percent)
@@ -76,15 +76,32 @@ fn lists(comparison: &Comparison) -> [(&'static str, Vec<String>); 4] {
     let statements = || comparison.statements.iter();
     let changed = statements().filter(|statement| !statement.changes.is_empty());
     let unstable = statements().filter_map(|statement| Some((statement.reason?, &statement.name))).into_group_map();
-    let unstable =
-        unstable.into_iter().sorted().map(|(reason, names)| format!("{}: {reason}", names.iter().join(", ")));
+    let unstable = unstable
+        .into_iter()
+        .sorted()
+        .map(|(reason, names)| format!("{}: {}", names.iter().join(", "), wording::instability(reason)));
     [
-        ("Changes", changed.map(|statement| format!("{}: {}", statement.name, statement.changes.join(", "))).collect()),
+        (
+            "Changes",
+            changed
+                .map(|statement| {
+                    format!(
+                        "{}: {}",
+                        statement.name,
+                        statement.changes.iter().map(wording::statement_difference).join(", ")
+                    )
+                })
+                .collect(),
+        ),
         ("Unstable", unstable.collect()),
         (
             "Not compared",
-            comparison.not_compared.iter().map(|left| format!("{}: {}", left.name, left.reason)).collect(),
+            comparison
+                .not_compared
+                .iter()
+                .map(|left| format!("{}: {}", left.name, wording::not_compared(&left.reason)))
+                .collect(),
         ),
-        ("Keep in mind", comparison.notes.clone()),
+        ("Keep in mind", comparison.remarks.iter().map(wording::remark).collect()),
     ]
 }

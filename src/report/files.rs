@@ -1,28 +1,38 @@
 //! Writes a report's files, each whole or not at all.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
+use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE};
+
 pub const PAGE: &str = "report.html";
-pub const RUN: &str = "run.json";
 pub const SAMPLES: &str = "samples.csv";
 
 /// Creates the folder and proves that it can be written, leaving the files in it as they are.
 pub fn check_writable(folder: &Path) -> Result<()> {
     draft(folder).with_context(|| format!("cannot write to the folder {}", folder.display()))?;
-    for path in [PAGE, RUN, SAMPLES].map(|name| folder.join(name)) {
+    for path in [PAGE, RUN_FILE, SAMPLES, MEASUREMENTS_FILE].map(|name| folder.join(name)) {
         ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
     }
     Ok(())
 }
 
 pub fn write(path: PathBuf, content: &str) -> Result<PathBuf> {
-    let replace = || -> std::io::Result<()> {
+    write_from(path, content.as_bytes())
+}
+
+pub fn copy(from: &Path, to: PathBuf) -> Result<()> {
+    write_from(to, File::open(from).with_context(|| format!("cannot read {}", from.display()))?).map(drop)
+}
+
+fn write_from(path: PathBuf, mut content: impl Read) -> Result<PathBuf> {
+    let mut replace = || -> std::io::Result<()> {
         let mut file = draft(path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")))?;
-        file.write_all(content.as_bytes())?;
+        std::io::copy(&mut content, &mut file)?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
         Ok(())

@@ -1,13 +1,13 @@
 //! Advice from timings, and the model fitted to them, for a terminal.
 
 use super::terminal::{join, list, paragraph, table};
-use super::words;
-use crate::advisor::fit::{Fit, Measure};
-use crate::record::Verdict;
+use super::{wording, words};
+use pxtune_advisor::fit::{Fit, Measure};
+use pxtune_advisor::record::Verdict;
 
 pub fn fit_text(fit: &Fit) -> String {
-    let advice = &fit.advice;
-    let verdict = if advice.verdict == Verdict::Clear { "clear" } else { "inconclusive" };
+    let advice = &fit.choice;
+    let verdict = if advice.verdict() == Verdict::Clear { "clear" } else { "inconclusive" };
     let ties =
         if advice.range[0] < advice.range[1] { format!("; {} tie", words::range(advice.range)) } else { String::new() };
     let next = match fit.next_dop {
@@ -16,10 +16,13 @@ pub fn fit_text(fit: &Fit) -> String {
         None => String::new(),
     };
     join([
-        format!("Advice: {} {} ({verdict}{ties})\n{}", fit.axis, advice.dop, paragraph(&advice.reason)),
+        format!("Advice: {} {} ({verdict}{ties})\n{}", fit.axis, advice.dop, paragraph(&wording::fit_reason(fit))),
         points(fit),
         model(fit),
-        list("Findings", fit.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.message))),
+        list(
+            "Findings",
+            fit.findings.iter().map(wording::finding).map(|finding| format!("{}: {}", finding.code, finding.message)),
+        ),
         next,
     ])
 }
@@ -39,7 +42,7 @@ fn points(fit: &Fit) -> String {
             interval.unwrap_or(words::UNKNOWN.into()),
             words::factor(if fit.measure == Measure::Seconds { 1.0 / growth } else { growth }),
             fit.predicted(point.dop.into()).map_or(words::UNKNOWN.into(), figure),
-            if point.dop == fit.advice.dop { "advised" } else { "" }.into(),
+            if point.dop == fit.choice.dop { "advised" } else { "" }.into(),
         ]
     });
     table(&[&fit.axis.to_string(), "Runs", name, "90% interval", "Speed-up", "Model", ""], rows)
@@ -51,5 +54,9 @@ fn model(fit: &Fit) -> String {
         let error = model.error.map(|error| format!(", error {}", words::percent(error))).unwrap_or_default();
         format!(": sigma {}, kappa {}{error}", words::number(sigma), words::number(kappa))
     });
-    format!("Universal Scalability Law{}\n{}", coefficients.unwrap_or_default(), paragraph(&model.summary))
+    format!(
+        "Universal Scalability Law{}\n{}",
+        coefficients.unwrap_or_default(),
+        paragraph(&wording::model_summary(fit))
+    )
 }

@@ -5,39 +5,61 @@ mod files;
 mod findings;
 pub mod fit_text;
 mod html;
+mod json;
+mod measurements_file;
 pub mod plan_text;
+mod record;
 mod run_text;
 mod samples;
 mod terminal;
+mod wording;
 mod words;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::advisor::compare::Comparison;
-use crate::advisor::fit::Fit;
-use crate::record::Run;
+use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
 pub use files::check_writable;
+pub use json::{comparison_json, fit_json};
+pub use measurements_file::MeasurementsFile;
+use pxtune_advisor::compare::Comparison;
+use pxtune_advisor::fit::Fit;
+use pxtune_advisor::record::Run;
+pub use record::record;
 pub use run_text::run_text;
 pub use terminal::inert;
+pub use wording::incomparable;
 
 /// Writes report.html, run.json and samples.csv, each whole or not at all.
 pub fn save(run: &Run, folder: &Path) -> Result<()> {
-    files::write(folder.join(files::RUN), &(serde_json::to_string_pretty(run)? + "\n"))?;
+    files::write(folder.join(RUN_FILE), &(serde_json::to_string_pretty(run)? + "\n"))?;
     files::write(folder.join(files::SAMPLES), &samples::csv(run)?)?;
     files::write(folder.join(files::PAGE), &html::run::page(run)?)?;
     Ok(())
 }
 
-/// Saves a run that was opened from `source` into `folder`, or else draws its page beside it. Returns the page's path.
-pub fn redraw(run: &Run, source: &Path, folder: Option<&Path>) -> Result<PathBuf> {
-    let page = match folder {
-        Some(folder) => return save(run, folder).map(|()| folder.join(files::PAGE)),
-        None if source.is_dir() => source.join(files::PAGE),
-        None if source.ends_with(files::RUN) || source == "-" => source.with_file_name(files::PAGE),
+/// Saves a run that was opened from `source` into `folder`, with its measurements. Returns the page's path.
+pub fn save_copy(run: &Run, source: &SavedRun, folder: &Path) -> Result<PathBuf> {
+    let copy = folder.join(MEASUREMENTS_FILE);
+    match source.measurements_path() {
+        Some(measurements) => files::copy(&measurements, copy)?,
+        None => check_writable(folder)?,
+    }
+    save(run, folder).map(|()| folder.join(files::PAGE))
+}
+
+/// Draws a run's page beside the file that it was opened from. Returns the page's path.
+pub fn redraw(run: &Run, source: &SavedRun) -> Result<PathBuf> {
+    let path = &source.path;
+    let page = if *run != source.run {
+        // The page beside run.json must keep showing the advice that run.json holds.
+        path.with_file_name("advised-again.html")
+    } else if path.ends_with(RUN_FILE) || path == "-" {
+        path.with_file_name(files::PAGE)
+    } else {
         // A report.html beside a run of another name belongs to another run.
-        None => source.with_added_extension("html"),
+        path.with_added_extension("html")
     };
     files::write(page, &html::run::page(run)?)
 }

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::terminal::{WIDTH, join, list, paragraph};
 use super::words;
-use crate::advisor::plan_review::{PlanFinding, Review};
-use crate::shape::{Dfo, Engine};
+use pxtune_advisor::plan_review::{PlanFinding, Review};
+use pxtune_plan::{Actor, Dfo, EngineId};
 
 const NOT_SHOWN: &str = "not shown";
 /// Deeper DFOs are drawn at this depth, which leaves room for their text.
@@ -36,7 +36,7 @@ fn facts(review: &Review) -> String {
     let shown = |value: Option<u32>| value.map_or(NOT_SHOWN.into(), |value| value.to_string());
     let at_once = plan.concurrent_dfos.filter(|count| *count > 0).map(|count| format!(", {count} at once"));
     let leader =
-        if review.engine == Engine::PostgreSql && plan.peak_workers.is_some() { " and the leader" } else { "" };
+        if review.engine == EngineId::PostgreSql && plan.peak_workers.is_some() { " and the leader" } else { "" };
     let rule = advice.rule_dop.zip(advice.range).map(|(dop, range)| format!("{dop}, tuned {}", words::range(range)));
     let exchanges = plan.distributions.iter().flatten().dedup_with_count();
     let exchanges =
@@ -63,16 +63,16 @@ fn dfo_tree(review: &Review) -> String {
     let (Some(dfos), Some(coordinator)) = (&review.dfos, &review.coordinator) else { return String::new() };
     let producers = dfos.iter().into_group_map_by(|dfo| dfo.consumer);
     let below = |consumer, depth| producers.get(&consumer).into_iter().flatten().rev().map(move |dfo| (*dfo, depth));
-    let top = if review.engine == Engine::PostgreSql { "leader: " } else { "coordinator: " };
+    let top = if review.engine == EngineId::PostgreSql { "leader: " } else { "coordinator: " };
     let mut lines =
         vec!["The plan cut into DFOs; rows flow upwards".to_owned(), hanging(&format!("  {top}"), coordinator)];
-    let mut pending: Vec<(&Dfo, usize)> = below(None, 2).collect();
+    let mut pending: Vec<(&Dfo, usize)> = below(Actor::Coordinator, 2).collect();
     while let Some((dfo, depth)) = pending.pop() {
         let dop = dfo.dop.map_or("DOP ?".into(), |dop| format!("DOP {dop}"));
         let sends = dfo.distribution.as_ref().map(|label| format!(" -> {label}")).unwrap_or_default();
         let lead = format!("{}DFO {}, {dop}: ", "  ".repeat(depth.min(DEEPEST_INDENT)), dfo.id);
         lines.push(hanging(&lead, &format!("{}{sends}", dfo.summary)));
-        pending.extend(below(Some(dfo.id), depth + 1));
+        pending.extend(below(Actor::Dfo(dfo.id), depth + 1));
     }
     lines.join("\n")
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::terminal::{self, WIDTH, layout, list, paragraph, table};
 use super::{findings, words};
-use crate::record::{Advice, Point, Run, Statement};
+use pxtune_advisor::record::{Advice, Point, Run, Statement};
 
 const CURVE_WIDTH: usize = 12;
 const CURVE_LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -130,7 +130,7 @@ fn details(statement: &Statement, advice: &Advice) -> String {
     )
 }
 
-fn finding(kind: &findings::Kind) -> String {
+fn finding(kind: &findings::FindingGroup) -> String {
     let [names, others] = [&kind.statements, &kind.others].map(|places| places.iter().map(|(_, name)| name).join(", "));
     let others = if others.is_empty() { others } else { format!(" Also found in {others}.") };
     format!("{} ({names}): {}{others}", kind.code, kind.message)

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::record::{Basis, Run};
-use crate::shape::Shape;
+use pxtune_advisor::record::{Basis, Run};
+use pxtune_plan::Shape;
 
 const HEADER: [&str; 9] =
     ["statement", "shape", "dop", "workers", "run", "seconds", "measured_seconds", "basis", "cores"];

@@ -1,7 +1,10 @@
 //! Figures and phrases, worded the same in the terminal and on the page.
 
-pub use crate::advisor::explain::{counted as count, percent};
-use crate::record::{Advice, Basis, Run, ShapeAdvice, Statement, Verdict};
+use std::time::Duration;
+
+use itertools::Itertools;
+use pxtune_advisor::record::{Advice, Basis, Run, ShapeAdvice, Statement, Verdict};
+use pxtune_plan::EngineId;
 
 /// Stands for a figure that is not known.
 pub const UNKNOWN: &str = "-";
@@ -24,6 +27,22 @@ pub fn seconds(value: f64) -> String {
         ..0.9995 => format!("{} ms", number(value * 1e3)),
         _ => format!("{} s", number(value)),
     }
+}
+
+/// A limit as the user gave it, such as `1m 30s`.
+pub fn duration(seconds: f64) -> String {
+    Duration::try_from_secs_f64(seconds).map_or(UNKNOWN.into(), |time| humantime::format_duration(time).to_string())
+}
+
+pub fn percent(fraction: f64) -> String {
+    if fraction.abs() < 1e6 { format!("{:.0}%", fraction * 100.0) } else { UNKNOWN.into() }
+}
+
+/// `1 row`, `150,000 rows`.
+pub fn count(count: impl ToString, noun: &str) -> String {
+    let digits = count.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+    format!("{groups} {noun}{}", if digits == "1" { "" } else { "s" })
 }
 
 pub fn factor(value: f64) -> String {
@@ -50,24 +69,25 @@ pub fn basis(basis: Basis) -> &'static str {
 pub fn basis_detail(run: &Run) -> String {
     let cores = count(run.cores, "core");
     match run.basis {
-        Basis::Measured if run.target.engine == "builtin" => format!("on the wall clock, on {cores} of this machine"),
+        Basis::Measured if run.target.engine == EngineId::Builtin => {
+            format!("on the wall clock, on {cores} of this machine")
+        }
         Basis::Measured => "on the wall clock, on the server itself".into(),
         Basis::Projected => {
-            format!("from real runs on {}, not measured on {}", count(run.machine.usable_cores, "core"), run.cores)
+            format!(
+                "from real runs on {}, not measured on {}",
+                count(run.cores_run_on.unwrap_or(run.machine.usable_cores), "core"),
+                run.cores
+            )
         }
     }
 }
 
 /// What was run, and on what.
 pub fn setting(run: &Run) -> Vec<String> {
-    let engine = match run.target.engine.as_str() {
-        "builtin" => "Built-in engine",
-        "oceanbase" => "OceanBase",
-        "postgresql" => "PostgreSQL",
-        other => other,
-    };
+    let engine = run.target.engine.to_string();
     let parts = [
-        Some(if run.target.version.contains(engine) {
+        Some(if run.target.version.contains(&engine) {
             run.target.version.clone()
         } else {
             format!("{engine} {}", run.target.version)

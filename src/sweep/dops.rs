@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::shape::Shape;
+use pxtune_plan::Shape;
 
 /// Each worker is a thread, and an exchange joins every pair of workers.
 pub const MOST_DOP: u32 = 1024;

@@ -1,46 +1,44 @@
-//! Which DOP runs when.
+//! Which DOP runs when. A sweep only measures: the advisor draws the conclusions from its log.
 //!
-//! Each workload is prepared once. Each of its statements becomes a `trial`, whose `agenda` asks for a checked warm-up
-//! and then shuffled rounds; the `schedule` shares the time among them, and `conclude` has the advisor judge the samples.
+//! Each workload is prepared once, and each of its statements is planned at every DOP (`planning`). A statement's `queue`
+//! asks for a checked warm-up and then shuffled rounds, the `timetable` shares the time among the queues, and the
+//! `runner` makes each run and adds it to the `log`.
 
-mod agenda;
-mod bench;
-mod caveats;
-mod conclude;
 mod dops;
+mod log;
 mod per_table;
-mod schedule;
+mod planning;
+mod queue;
+mod runner;
 mod select;
 #[cfg(test)]
 mod tests;
-mod trial;
+mod timetable;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use itertools::Itertools;
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::measurements::{Conditions, Ending, Entry, FORMAT, Measurements};
+use pxtune_advisor::record::{Basis, Machine};
+use pxtune_sql::{self as sql, Kind};
 
-use crate::advisor::shapes::{Curve, advise_shapes};
 use crate::machine;
-use crate::record::{Basis, CoresAdvice, FORMAT, Machine, Run, Statement, finding};
-use crate::sql::{self, Kind};
-use crate::target::{Failure, Target};
-use crate::workload::{Data, Load, Measured, Step, Workload};
-use agenda::Agenda;
-pub use agenda::planned_runs;
-use bench::Bench;
-use conclude::Leeway;
+use crate::targets::{Failure, Target};
+use crate::workload::{Data, Load, NamedStatement, Step, Workload};
 pub use dops::{MOST_DOP, default_dops};
-use schedule::{Entry, Schedule};
+use log::Log;
+pub use log::Store;
+use queue::RunQueue;
+pub use queue::{RunPurpose, planned_runs};
+use runner::Runner;
 pub use select::select;
-use trial::Trial;
+use timetable::Timetable;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub cores: u32,
     pub basis: Basis,
-    /// Whether the target is the built-in engine, which runs in this process and records its work.
-    pub in_process: bool,
     pub clients: u32,
     /// In rising order.
     pub dops: Vec<u32>,
@@ -49,8 +47,8 @@ pub struct Settings {
     pub runs: Option<u32>,
     pub adaptive: bool,
     pub budget: Option<Duration>,
-    pub tolerance_percent: f64,
-    pub max_workers: Option<u32>,
+    /// It decides which DOPs are still in question, and so where further runs go.
+    pub goal: Goal,
     pub seed: u64,
     pub scale: f64,
     pub io_latency: Option<Duration>,
@@ -59,21 +57,8 @@ pub struct Settings {
     pub started: String,
 }
 
-impl Settings {
-    fn tolerance(&self) -> f64 {
-        self.tolerance_percent / 100.0
-    }
-
-    /// The other core counts whose rule DOPs and tuned values the sweep reaches.
-    fn other_cores(&self) -> impl Iterator<Item = u32> {
-        let highest = self.dops.last().copied().unwrap_or(1);
-        let reached = (1..).map(|exponent| 1 << exponent).take_while(move |cores| cores * 3 / 2 <= highest);
-        reached.filter(|cores| *cores != self.cores && self.in_process)
-    }
-}
-
-/// The built-in engine is measured on as many cores as this process can be held to, and projected onto others.
-pub fn basis_in_process(cores: u32, clients: u32) -> Result<Basis, String> {
+/// A target on this machine is measured on as many cores as this process can be held to, and projected onto others.
+pub fn basis_on_this_machine(cores: u32, clients: u32) -> Result<Basis, String> {
     let usable = machine::usable_cores();
     let can_measure = cores == usable || (cores < usable && machine::CAN_PIN);
     if !(machine::HAS_THREAD_CLOCK || (can_measure && clients == 1)) {
@@ -83,11 +68,10 @@ pub fn basis_in_process(cores: u32, clients: u32) -> Result<Basis, String> {
 }
 
 /// The run that is about to start.
-pub struct Progress<'a> {
+pub struct NextRun<'a> {
     pub statement: &'a str,
     pub dop: u32,
-    /// `None` during the warm-up, and 0 during an adaptive search.
-    pub round: Option<u32>,
+    pub purpose: RunPurpose,
     pub seconds_left: Option<f64>,
 }
 
@@ -99,162 +83,123 @@ pub trait Host: Sync {
     fn calibrate(&self) -> Option<f64>;
     fn is_interrupted(&self) -> bool;
     fn loading(&self, step: &str, done: usize, total: usize);
-    fn measuring(&self, progress: &Progress);
+    fn measuring(&self, run: &NextRun);
     fn warn(&self, text: &str);
 }
 
-pub struct Outcome {
-    pub run: Run,
+pub struct Swept {
+    pub measurements: Measurements,
     /// What ended the sweep early, or kept the target from cleaning up.
     pub failure: Option<Failure>,
-    /// Whether any statement got as far as its plan.
-    pub has_results: bool,
-}
-
-fn is_write(text: &str) -> bool {
-    sql::classify(text) != Kind::Query
 }
 
 /// Sweeps every statement, and leaves the target clean whatever happens.
-pub fn sweep(target: &mut dyn Target, workloads: &[Workload], settings: &Settings, host: &dyn Host) -> Outcome {
-    let measured = workloads.iter().flat_map(Workload::measured).collect_vec();
-    let mut sweep = Sweep {
-        schedule: Schedule::new(measured.len(), host.now(), settings),
-        bench: Bench::new(target, host, settings),
-        records: BTreeMap::new(),
-        curves: BTreeMap::new(),
+pub fn sweep(
+    target: &mut dyn Target,
+    workloads: &[Workload],
+    settings: &Settings,
+    host: &dyn Host,
+    store: &mut dyn Store,
+) -> Swept {
+    let log = Log::new(conditions(target, workloads, settings), store);
+    let mut runner = Runner::new(target, host, settings, log);
+    let mut timetable = Timetable::new(workloads.iter().flat_map(Workload::measured).count(), host.now(), settings);
+    let measured = log_statements(workloads, &mut runner.log)
+        .and_then(|()| workloads.iter().try_for_each(|workload| measure(workload, &mut timetable, &mut runner)));
+    let stopped = measured.err().or(host.is_interrupted().then_some(Failure::Interrupted));
+    let ending = match &stopped {
+        None if timetable.cut_short => Ending::BudgetSpent,
+        None => Ending::Finished,
+        Some(Failure::Interrupted) => Ending::Interrupted,
+        Some(failure) => Ending::Failed(failure.to_string()),
     };
-    let stopped = workloads.iter().try_for_each(|workload| sweep.workload(workload)).err();
-    let stopped = stopped.or(host.is_interrupted().then_some(Failure::Interrupted));
-    let Sweep { schedule, mut records, mut curves, .. } = sweep;
-    let info = target.info();
-    let unclean = target.finish().err();
+    let unlogged = runner.log.add(&Entry::End { ending }).err();
+    let unclean = runner.target.finish().err();
     if let (Some(_), Some(unclean)) = (&stopped, &unclean) {
         host.warn(&unclean.to_string());
     }
+    Swept { measurements: runner.log.measurements, failure: stopped.or(unclean).or(unlogged) }
+}
 
-    let has_results = !records.is_empty();
-    let skipped = stopped
-        .as_ref()
-        .map_or("the budget was spent; raise --budget, or spend it better with --adaptive".into(), Failure::to_string);
-    let statements = measured.into_iter().map(|measured| {
-        let mut record = records.remove(&measured.name).unwrap_or_else(|| unplanned(measured, None));
-        if record.advice.is_none() {
-            record.error.get_or_insert_with(|| format!("skipped: {skipped}"));
-        }
-        record
-    });
-    let has_tpch = |workload: &Workload| {
-        workload.steps.iter().any(|step| matches!(step, Step::Load(Load { data: Data::Tpch, .. })))
-    };
+fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settings) -> Conditions {
+    let capabilities = target.capabilities();
+    let is_tpch = |step: &Step| matches!(step, Step::Load(Load { data: Data::Tpch, .. }));
     let io_latency = settings.io_latency.or(workloads.iter().filter_map(|workload| workload.io_latency).max());
-    let shapes = advise_shapes(&curves.remove(&None).unwrap_or_default(), settings.cores);
-    let other_cores = curves.iter().filter_map(|(cores, curves)| Some(((*cores)?, curves)));
-    let mut run = Run {
+    Conditions {
         format: FORMAT,
+        started: settings.started.clone(),
+        workload: workloads.iter().map(|workload| &workload.name).join(", "),
+        scale: workloads.iter().flat_map(|workload| &workload.steps).any(is_tpch).then_some(settings.scale),
+        seed: settings.seed,
         cores: settings.cores,
         basis: settings.basis,
         clients: settings.clients,
+        dops: settings.dops.clone(),
+        io_latency_seconds: io_latency.filter(|_| capabilities.records_work).unwrap_or_default().as_secs_f64(),
         machine: settings.machine.clone(),
-        target: info,
-        started: settings.started.clone(),
-        workload: workloads.iter().map(|workload| &workload.name).join(", "),
-        scale: workloads.iter().any(has_tpch).then_some(settings.scale),
-        seed: settings.seed,
-        tolerance_percent: settings.tolerance_percent,
-        max_workers: settings.max_workers,
-        io_latency_seconds: io_latency.filter(|_| settings.in_process).unwrap_or_default().as_secs_f64(),
-        calibration_seconds: schedule.calibration_seconds,
-        interrupted: matches!(stopped, Some(Failure::Interrupted)),
-        caveats: Vec::new(),
-        statements: statements.collect(),
-        shapes,
-        other_cores: other_cores
-            .map(|(cores, curves)| CoresAdvice { cores, basis: Basis::Projected, shapes: advise_shapes(curves, cores) })
-            .collect(),
-    };
-    run.caveats = caveats::caveats(&run, settings, schedule.cut_short);
-    Outcome { run, failure: stopped.or(unclean), has_results }
+        capabilities,
+        target: target.info(),
+        debug_build: cfg!(debug_assertions),
+    }
 }
 
-fn unplanned(measured: &Measured, error: Option<String>) -> Statement {
-    Statement { name: measured.name.clone(), sql: measured.source.text.clone(), error, ..Statement::default() }
+/// Naming them all first lets the advice list those that the sweep never reached.
+fn log_statements(workloads: &[Workload], log: &mut Log) -> Result<(), Failure> {
+    workloads.iter().flat_map(Workload::measured).try_for_each(|statement| {
+        let sql = statement.source.text.clone();
+        log.add(&Entry::Statement { name: statement.name.clone(), writes: sql::classify(&sql) != Kind::Query, sql })
+    })
 }
 
-struct Sweep<'a> {
-    bench: Bench<'a>,
-    schedule: Schedule,
-    /// By name.
-    records: BTreeMap<String, Statement>,
-    /// The advised statements' times: under `None` on the run's own cores, else projected onto that many.
-    curves: BTreeMap<Option<u32>, Vec<Curve>>,
-}
+fn measure(workload: &Workload, timetable: &mut Timetable, runner: &mut Runner) -> Result<(), Failure> {
+    let host = runner.host;
+    let start = host.now();
+    if timetable.is_spent(start) {
+        timetable.cut_short = true;
+        return Ok(());
+    }
+    for warning in runner.target.prepare(workload, &|step, done, total| host.loading(step, done, total))? {
+        host.warn(&warning);
+    }
+    runner.log.add(&Entry::Target(runner.target.info()))?;
+    timetable.note_loading(host.now() - start);
 
-impl Sweep<'_> {
-    fn workload(&mut self, workload: &Workload) -> Result<(), Failure> {
-        let host = self.bench.host;
-        let start = host.now();
-        if self.schedule.is_spent(start) {
-            return Ok(());
-        }
-        let warnings = self.bench.target.prepare(workload, &|step, done, total| host.loading(step, done, total))?;
-        warnings.iter().for_each(|warning| host.warn(warning));
-        self.schedule.note_loading(host.now() - start);
-
-        let mut entries = Vec::new();
-        for measured in workload.measured() {
-            match self.open(measured) {
-                Ok(trial) => entries.push(Entry { trial, agenda: Agenda::default(), error: None }),
-                Err(failure @ (Failure::Interrupted | Failure::Fatal(_))) => return Err(failure),
-                Err(failure) => {
-                    self.schedule.statements_behind += 1;
-                    self.records.insert(measured.name.clone(), unplanned(measured, Some(failure.to_string())));
-                }
+    let mut queues = Vec::new();
+    for statement in workload.measured() {
+        match RunQueue::open(statement, runner) {
+            Ok(queue) => queues.push(queue),
+            Err(failure) => {
+                runner.give_up_on(statement, failure)?;
+                timetable.statements_behind += 1;
             }
         }
-        let measured = self.schedule.measure(&mut entries, &mut self.bench);
-        self.schedule.statements_behind += entries.len();
-        let hints_end = self.schedule.end_of_finishing(host.now(), self.bench.settings);
-        for entry in entries {
-            let may_run = measured.is_ok() && !host.is_interrupted() && !self.schedule.is_spent(host.now());
-            let may_try_hints = !self.bench.settings.adaptive && host.now() < hints_end;
-            self.record(entry, Leeway { may_run, may_try_hints });
-        }
-        measured
     }
-
-    fn open(&mut self, measured: &Measured) -> Result<Trial, Failure> {
-        let settings = self.bench.settings;
-        if settings.clients == 1 || settings.basis == Basis::Projected || !is_write(&measured.source.text) {
-            return Trial::open(measured, settings.basis, &mut self.bench);
+    timetable.measure(&mut queues, runner)?;
+    timetable.statements_behind += queues.len();
+    let hints_end = timetable.end_of_finishing(host.now(), runner.settings);
+    for queue in queues {
+        if !host.is_interrupted() && !timetable.is_spent(host.now()) {
+            add_details(queue.statement, hints_end, runner)?;
         }
-        if !settings.in_process {
-            let cause =
-                "skipped: --clients runs only queries on a server; the built-in engine can project concurrent writes";
-            return Err(Failure::Statement(cause.into()));
-        }
-        let mut trial = Trial::open(measured, Basis::Projected, &mut self.bench)?;
-        trial.note([finding(
-            "projected",
-            "Concurrent writes are not run: these times are projected from one client's work.",
-        )]);
-        Ok(trial)
     }
+    Ok(())
+}
 
-    fn record(&mut self, Entry { mut trial, error, .. }: Entry, leeway: Leeway) {
-        let settings = self.bench.settings;
-        let record = conclude::conclude(&mut trial, error, leeway, &mut self.bench);
-        if record.advice.is_some() && record.rows == Some(0) {
-            self.bench.host.warn(&format!("{} touches no rows, so its timing says nothing", record.name));
-        } else if record.advice.is_some() {
-            // Measured clients record no work, and advice from the other statements alone would mislead.
-            let has_work = settings.clients == 1 || settings.basis == Basis::Projected;
-            for cores in settings.other_cores().filter(|_| has_work).map(Some).chain([None]) {
-                if let Some(curve) = conclude::curve(&trial, cores, settings) {
-                    self.curves.entry(cores).or_default().push(curve);
-                }
-            }
-        }
-        self.records.insert(record.name.clone(), record);
+/// The runs that only add to the advice: without data, and until `hints_end` with a DOP for each table.
+fn add_details(statement: &NamedStatement, hints_end: f64, runner: &mut Runner) -> Result<(), Failure> {
+    let runs = runner.runs(statement);
+    if runs.error.is_some() || runner.settings.clients > 1 {
+        return Ok(());
+    }
+    for dop in runs.timed().map(|at| at.dop).collect_vec() {
+        runner.time_without_data(statement, dop)?;
+    }
+    if runner.settings.adaptive || runner.host.now() >= hints_end {
+        return Ok(());
+    }
+    match runner.try_dops_per_table(statement) {
+        // The advice stands without them.
+        Ok(()) | Err(Failure::TimedOut(_)) => Ok(()),
+        Err(failure) => runner.give_up_on(statement, failure),
     }
 }

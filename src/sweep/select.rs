@@ -4,8 +4,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::sql;
 use crate::workload::{Step, Workload};
+use pxtune_sql as sql;
 
 /// Keeps the statements named in `only`, or all if it is empty, and makes their names differ between workloads.
 pub fn select(mut workloads: Vec<Workload>, only: &[String]) -> Result<Vec<Workload>, String> {

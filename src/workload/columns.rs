@@ -6,12 +6,12 @@ use anyhow::{Result, bail, ensure};
 use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use itertools::Itertools;
 
-use crate::engine::batch::Batch;
-use crate::engine::error::Error;
-use crate::engine::expr::Expr;
-use crate::engine::expr::bind::{self, Environment};
-use crate::engine::storage::schema::{ColumnDef, TableDef};
-use crate::engine::types::SqlType;
+use pxtune_engine::batch::Batch;
+use pxtune_engine::error::Error;
+use pxtune_engine::expr::Expr;
+use pxtune_engine::expr::bind::{self, Environment};
+use pxtune_engine::storage::schema::{ColumnDef, TableDef};
+use pxtune_engine::types::SqlType;
 
 pub struct Columns {
     pub table: Arc<TableDef>,

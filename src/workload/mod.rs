@@ -16,12 +16,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::ArrayRef;
 use itertools::Itertools;
 
-use crate::engine::exec;
-use crate::engine::session::Session;
-use crate::engine::storage::Catalog;
 use crate::input;
-use crate::sql::Quoting;
-pub use script::{Data, Load, Measured, Step};
+use pxtune_engine::exec;
+use pxtune_engine::session::Session;
+use pxtune_engine::storage::Catalog;
+use pxtune_sql::Quoting;
+pub use script::{Data, Load, NamedStatement, Step};
 
 /// Large enough for a dump with its rows in it.
 const MOST_SCRIPT_BYTES: u64 = 1 << 30;
@@ -86,7 +86,7 @@ impl Workload {
         Ok(Self { name: name.to_string(), bundled: false, steps: script.steps, io_latency: script.io_latency })
     }
 
-    pub fn measured(&self) -> impl Iterator<Item = &Measured> {
+    pub fn measured(&self) -> impl Iterator<Item = &NamedStatement> {
         self.steps.iter().filter_map(|step| if let Step::Measure(measured) = step { Some(measured) } else { None })
     }
 

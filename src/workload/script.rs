@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use encoding_rs::Encoding;
 
-use crate::sql::{self, Kind, Piece, Position, Quoting, Source, SyntaxError};
+use pxtune_sql::{self as sql, Kind, Piece, Position, Quoting, Source, SyntaxError};
 
 const MOST_GENERATED_ROWS: f64 = 1e10;
 const MOST_SKEW: f64 = 10.0;
@@ -24,11 +24,11 @@ pub struct Script {
 pub enum Step {
     SetUp(Source),
     Load(Load),
-    Measure(Measured),
+    Measure(NamedStatement),
 }
 
 #[derive(Debug, Clone)]
-pub struct Measured {
+pub struct NamedStatement {
     pub name: String,
     pub source: Source,
 }
@@ -77,7 +77,7 @@ pub fn parse(text: &str, folder: &Path, quoting: Quoting) -> Result<Script, Synt
                         let message = format!("the name {name} stands before set-up, which is not measured; move it");
                         return Err(SyntaxError { message, position });
                     }
-                    Some((name, _)) => Step::Measure(Measured { name, source }),
+                    Some((name, _)) => Step::Measure(NamedStatement { name, source }),
                     None => Step::SetUp(source),
                 });
             }
@@ -130,7 +130,7 @@ fn name_by_kind(steps: &mut [Step]) {
             Kind::InsertValues | Kind::CreateTableAs | Kind::Other => continue,
         };
         let count = counts.entry(verb).and_modify(|count| *count += 1).or_insert(1);
-        *step = Step::Measure(Measured { name: format!("{verb}_{count}"), source: source.clone() });
+        *step = Step::Measure(NamedStatement { name: format!("{verb}_{count}"), source: source.clone() });
     }
 }
 

@@ -11,12 +11,12 @@ use itertools::Itertools;
 use super::Rows;
 use super::columns::{self, Columns};
 use super::script::Spelling;
-use crate::engine::storage::schema::{ColumnDef, TableDef};
-use crate::engine::types::SqlType;
 use crate::input::number::{self, DecimalMark};
 use crate::input::table::{Row, Span, Table, is_null};
 use crate::input::{self, WrongEncoding, date};
 use crate::machine;
+use pxtune_engine::storage::schema::{ColumnDef, TableDef};
+use pxtune_engine::types::SqlType;
 
 const CHUNK_BYTES: usize = 2 << 20;
 

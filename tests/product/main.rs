@@ -9,7 +9,6 @@ mod differential;
 mod engine;
 mod expressions;
 mod fit;
-mod layers;
 mod parallel_rules;
 mod queries;
 mod report;

@@ -12,10 +12,10 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Format, Status, catch_interrupt, note, print, report_error, values, warn};
-use crate::engine::exec::Options;
-use crate::engine::session::Session;
-use crate::sql::{Position, Source};
-use crate::workload::{DataOptions, Load, Measured, Step, Workload};
+use crate::workload::{DataOptions, Load, NamedStatement, Step, Workload};
+use pxtune_engine::exec::Options;
+use pxtune_engine::session::Session;
+use pxtune_sql::{Position, Source};
 
 /// Run SQL on the built-in engine, from a script or at a prompt
 ///
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<Status> {
     let file = args.file.as_deref().or((!has_script && !prompts).then_some("-"));
     let typed = args.execute.iter().map(|text| Workload::parse("-e", text));
     let scripts = file
-        .map(|name| Workload::open(name, crate::sql::Quoting::MySql))
+        .map(|name| Workload::open(name, pxtune_sql::Quoting::MySql))
         .into_iter()
         .chain(typed)
         .collect::<Result<Vec<_>>>()?;
@@ -113,7 +113,9 @@ impl Client {
         }
         for step in &script.steps {
             let outcome = match step {
-                Step::SetUp(source) | Step::Measure(Measured { source, .. }) => self.execute(&script.name, source),
+                Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {
+                    self.execute(&script.name, source)
+                }
                 Step::Load(load) => self.load(load).with_context(|| place(&script.name, load.position)),
             };
             let Err(error) = outcome else { continue };

@@ -5,10 +5,10 @@ use std::time::Duration;
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
-use crate::engine::batch::Batch;
-use crate::engine::session::{Reply, printed_rows};
-use crate::engine::types::SqlType;
-use crate::shape::PlanFacts;
+use pxtune_engine::batch::Batch;
+use pxtune_engine::session::{Reply, printed_rows};
+use pxtune_engine::types::SqlType;
+use pxtune_plan::PlanFacts;
 
 #[derive(Serialize)]
 #[serde(untagged)]

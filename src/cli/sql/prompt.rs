@@ -8,8 +8,8 @@ use rustyline::error::ReadlineError;
 
 use super::Client;
 use crate::cli::{note, report_error, warn};
-use crate::sql;
 use crate::workload::Workload;
+use pxtune_sql as sql;
 
 const HISTORY_FILE: &str = ".pxtune_history";
 

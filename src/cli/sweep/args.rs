@@ -23,11 +23,11 @@ pub struct Args {
     pub workloads: Vec<String>,
 
     /// The cores to advise for; more than this machine has are projected [default: the usable cores, or the server's]
-    #[arg(long, value_name = "N", value_parser = count(MOST_CORES))]
+    #[arg(long, value_name = "N", value_parser = values::count(MOST_CORES))]
     pub cores: Option<u32>,
 
     /// The DOPs to try, such as 1,2,4 [default: from 1 to 2.5 times the cores]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = count(MOST_DOP))]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::count(MOST_DOP))]
     pub dop: Vec<u32>,
 
     /// The size of TPC-H tables; 1 is 6 million line items [default: 0.5, and 0.02 on a server]
@@ -35,7 +35,7 @@ pub struct Args {
     pub scale: Option<f64>,
 
     /// Run exactly N rounds [default: 3 to 5, and more for the DOPs still in question]
-    #[arg(long, value_name = "N", value_parser = count(MOST_RUNS))]
+    #[arg(long, value_name = "N", value_parser = values::count(MOST_RUNS))]
     pub runs: Option<u32>,
 
     /// Measure only the statements of these names
@@ -47,11 +47,11 @@ pub struct Args {
     pub tolerance: f64,
 
     /// Advise only DOPs whose peak workers fit in N
-    #[arg(long, value_name = "N", value_parser = count(u32::MAX))]
+    #[arg(long, value_name = "N", value_parser = values::count(u32::MAX))]
     pub max_workers: Option<u32>,
 
     /// Advise for N clients that run the statement at once
-    #[arg(long, value_name = "N", default_value = "1", value_parser = count(MOST_CLIENTS))]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = values::count(MOST_CLIENTS))]
     pub clients: u32,
 
     /// Search for the answer with few runs instead of timing every DOP
@@ -86,7 +86,7 @@ pub struct Args {
     #[arg(long, requires = "target", help_heading = "Server")]
     pub allow_dml: bool,
 
-    /// The folder for report.html, run.json and samples.csv [default: reports/<date-time>]
+    /// The folder for the report and the measurements [default: reports/<date-time>]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
 
@@ -110,11 +110,4 @@ fn after_help() -> String {
     format!(
         "Bundled workloads:\n{list}\n\nExamples:\n  pxtune sweep --cores 20\n  pxtune sweep nightly.sql --cores 32 --adaptive --budget 10m"
     )
-}
-
-fn count(most: u32) -> impl Fn(&str) -> Result<u32, String> + Clone {
-    move |text| {
-        let count = text.trim().parse().ok().filter(|count| (1..=most).contains(count));
-        count.ok_or_else(|| format!("give a whole number from 1 to {most}"))
-    }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::cli::{note, warn};
 use crate::machine;
-use crate::sweep::{Host, Progress};
+use crate::sweep::{Host, NextRun, RunPurpose};
 
 const BAR_STEPS: u64 = 1000;
 const SECONDS_BETWEEN_LINES: f64 = 5.0;
@@ -77,17 +77,16 @@ impl Host for Console {
         self.show(done as f64 / total.max(1) as f64, step.into());
     }
 
-    fn measuring(&self, progress: &Progress) {
-        let stage = match progress.round {
-            None => "warm-up".into(),
-            Some(0) => "search".into(),
-            Some(round) => format!("round {round}"),
+    fn measuring(&self, run: &NextRun) {
+        let stage = match run.purpose {
+            RunPurpose::WarmUp => "warm-up".into(),
+            RunPurpose::Search => "search".into(),
+            RunPurpose::Round(round) => format!("round {round}"),
         };
-        let left =
-            progress.seconds_left.map(|left| humantime::format_duration(Duration::from_secs(left.ceil() as u64)));
+        let left = run.seconds_left.map(|left| humantime::format_duration(Duration::from_secs(left.ceil() as u64)));
         let left = left.map(|left| format!("up to {left} left; ")).unwrap_or_default();
-        let share_done = progress.seconds_left.map_or(0.0, |left| self.now() / (self.now() + left));
-        self.show(share_done, format!("{left}measuring {}, {stage}, DOP {}", progress.statement, progress.dop));
+        let share_done = run.seconds_left.map_or(0.0, |left| self.now() / (self.now() + left));
+        self.show(share_done, format!("{left}measuring {}, {stage}, DOP {}", run.statement, run.dop));
     }
 
     fn warn(&self, text: &str) {

@@ -11,17 +11,18 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use super::{Format, Status, Usage, catch_interrupt, note, print, values, warn};
-use crate::engine::exec::Options;
-use crate::record::{Basis, Machine};
-use crate::sql::Quoting;
-use crate::sweep::{self, Outcome, Settings};
-use crate::target::builtin::{self, Builtin};
-use crate::target::server::{self, ServerOptions};
-use crate::target::{Failure, Target};
+use crate::sweep::{self, Settings, Swept};
+use crate::targets::builtin::{self, Builtin};
+use crate::targets::server::{self, ServerOptions};
+use crate::targets::{Failure, Target};
 use crate::workload::{DataOptions, Workload};
 use crate::{machine, report};
 pub use args::Args;
 use console::Console;
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::record::{Basis, Machine, Run};
+use pxtune_engine::exec::Options;
+use pxtune_sql::Quoting;
 
 /// As large as lets the standard set finish within two minutes on two slow cores.
 const DEFAULT_SCALE: f64 = 0.5;
@@ -43,21 +44,28 @@ pub fn run(args: Args) -> Result<Status> {
     let settings = settings(&args, data, target.as_ref())?;
     let folder = args.out.clone().unwrap_or_else(new_report_folder);
     report::check_writable(&folder).map_err(|error| Usage(format!("--out: {error:#}")))?;
-    if settings.in_process && machine::CAN_PIN {
+    let runs_here = target.capabilities().can_be_pinned;
+    if runs_here && machine::CAN_PIN {
         machine::pin(settings.cores).with_context(|| format!("cannot pin the process to {} cores", settings.cores))?;
     }
 
     let clock = if settings.basis == Basis::Projected { machine::thread_cpu_seconds } else { machine::wall_seconds };
-    let console = Console::new(interrupt, settings.in_process.then_some(clock));
-    let outcome = sweep::sweep(target.as_mut(), &workloads, &settings, &console);
-    drop(console);
-    if outcome.has_results {
-        present(&outcome, &args, &folder)?;
+    let console = Console::new(interrupt, runs_here.then_some(clock));
+    let mut file = report::MeasurementsFile::new(&folder);
+    let Swept { measurements, failure } = sweep::sweep(target.as_mut(), &workloads, &settings, &console, &mut file);
+    drop((console, target));
+
+    let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal);
+    let run = report::record(&conclusion.expect("measurements hold for the cores that they were made for"));
+    let has_results = measurements.statements.iter().any(|runs| runs.typical_plan.is_some() || runs.error.is_some());
+    if has_results {
+        let saved = file.finish();
+        present(&run, &args, &folder).and(saved)?;
     } else if args.out.is_none() {
         // It is empty, and leaving it would harm nothing.
         let _ = std::fs::remove_dir(&folder);
     }
-    status(outcome)
+    status(&run, failure, has_results)
 }
 
 fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
@@ -94,23 +102,22 @@ fn dops(args: &Args, cores: u32) -> Vec<u32> {
 fn settings(args: &Args, data: DataOptions, target: &dyn Target) -> Result<Settings> {
     let cores = args.cores.or(target.cores());
     let cores = cores.ok_or_else(|| Usage("the server does not tell its cores; pass --cores".into()))?;
-    let (in_process, usable_cores) = (args.target.is_none(), machine::usable_cores());
-    let basis = if in_process { sweep::basis_in_process(cores, args.clients).map_err(Usage)? } else { Basis::Measured };
-    if let Some(own) = target.cores().filter(|own| !in_process && *own != cores) {
+    let (runs_here, usable_cores) = (target.capabilities().can_be_pinned, machine::usable_cores());
+    let basis =
+        if runs_here { sweep::basis_on_this_machine(cores, args.clients).map_err(Usage)? } else { Basis::Measured };
+    if let Some(own) = target.cores().filter(|own| !runs_here && *own != cores) {
         warn(&format!("the server reports {own} cores; --cores {cores} only sets the DOPs to try and the rule DOP"));
     }
     Ok(Settings {
         cores,
         basis,
-        in_process,
         clients: args.clients,
         dops: dops(args, cores),
         dops_given: !args.dop.is_empty(),
         runs: args.runs,
         adaptive: args.adaptive,
         budget: args.budget,
-        tolerance_percent: args.tolerance,
-        max_workers: args.max_workers,
+        goal: Goal { tolerance_percent: args.tolerance, max_workers: args.max_workers },
         seed: args.seed,
         scale: data.scale,
         io_latency: args.io_latency,
@@ -146,7 +153,7 @@ fn new_report_folder() -> PathBuf {
 }
 
 /// Prints the advice even when it cannot be saved.
-fn present(Outcome { run, .. }: &Outcome, args: &Args, folder: &Path) -> Result<()> {
+fn present(run: &Run, args: &Args, folder: &Path) -> Result<()> {
     let saved = report::save(run, folder);
     print(&match args.format {
         Format::Table => report::run_text(run),
@@ -163,12 +170,14 @@ fn present(Outcome { run, .. }: &Outcome, args: &Args, folder: &Path) -> Result<
     Ok(())
 }
 
-fn status(outcome: Outcome) -> Result<Status> {
-    let failed =
-        outcome.run.statements.iter().filter_map(|statement| Some((&statement.name, statement.error.as_ref()?)));
-    match outcome.failure {
+fn status(run: &Run, failure: Option<Failure>, has_results: bool) -> Result<Status> {
+    for statement in run.statements.iter().filter(|statement| statement.advice.is_some() && statement.rows == Some(0)) {
+        warn(&format!("{} touches no rows, so its timing says nothing", statement.name));
+    }
+    let failed = run.statements.iter().filter_map(|statement| Some((&statement.name, statement.error.as_ref()?)));
+    match failure {
         Some(Failure::Interrupted) => {
-            note(if outcome.has_results { "Interrupted; what was measured is saved." } else { "Interrupted." });
+            note(if has_results { "Interrupted; what was measured is saved." } else { "Interrupted." });
             Ok(Status::Interrupted)
         }
         Some(failure) => bail!(failure),

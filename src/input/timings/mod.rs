@@ -3,11 +3,10 @@
 mod columns;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
-use serde::Serialize;
+use pxtune_advisor::fit::{Axis, Measure, Timings};
 
 use super::table::{Row, Table, is_null};
 use columns::Values;
@@ -16,40 +15,6 @@ pub const MAX_BYTES: u64 = 16 << 20;
 const MAX_DOP: f64 = 1e6;
 const MAX_DISTINCT_DOPS: usize = 1000;
 const VALUE_RANGE: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
-
-/// What was varied.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Axis {
-    Dop,
-    Load,
-}
-
-impl fmt::Display for Axis {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(if *self == Self::Dop { "DOP" } else { "load" })
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Measure {
-    Seconds,
-    Throughput,
-}
-
-#[derive(Debug)]
-pub struct Timings {
-    pub source: String,
-    pub axis: Axis,
-    pub measure: Measure,
-    /// Not empty, and every value is above zero.
-    pub samples: BTreeMap<u32, Vec<f64>>,
-    /// The file is a sweep's samples.csv, and says so of itself.
-    pub projected: bool,
-    /// What was assumed or left out.
-    pub warnings: Vec<String>,
-}
 
 /// What the user has settled.
 #[derive(Debug, Default)]

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::axis::Unit;
 use super::chart::{Chart, Ink, Plot, Series};
 use super::curves;
-use crate::advisor::compare::{Comparison, Outcome, StatementChange};
-use crate::record::Run;
-use crate::report::{compare_text, words};
+use crate::report::{compare_text, wording, words};
+use pxtune_advisor::compare::{Comparison, StatementChange, Trend};
+use pxtune_advisor::record::Run;
 
 #[derive(Template)]
 #[template(path = "comparison.html")]
@@ -53,10 +53,10 @@ pub fn page(old: &Run, new: &Run, comparison: &Comparison) -> Result<String> {
 impl Page<'_> {
     fn tone(&self, change: &StatementChange) -> &'static str {
         match change.verdict {
-            Outcome::Same => "",
-            Outcome::Faster => "good",
-            Outcome::Unstable => "warn",
-            Outcome::Slower => "bad",
+            Trend::Same => "",
+            Trend::Faster => "good",
+            Trend::Unstable => "warn",
+            Trend::Slower => "bad",
         }
     }
 

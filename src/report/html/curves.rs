@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::axis::{Unit, is_drawable};
 use super::chart::{Chart, Dot, Ink, Plot, Series};
-use crate::record::{Point, Run, Statement};
 use crate::report::words;
+use pxtune_advisor::record::{Point, Run, Statement};
 
 const SPARK_SIZE: (f64, f64) = (84.0, 20.0);
 

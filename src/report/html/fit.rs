@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::axis::Unit;
 use super::chart::{Chart, Dot, Ink, Plot, Series};
-use crate::advisor::fit::{Axis, Fit, FitPoint, Measure};
-use crate::record::Verdict;
-use crate::report::words;
+use crate::report::{wording, words};
+use pxtune_advisor::fit::{Axis, Fit, FitPoint, Measure};
+use pxtune_advisor::record::Verdict;
 
 const MODEL_STEPS: u32 = 80;
 
@@ -44,8 +44,8 @@ pub fn page(fit: &Fit) -> Result<String> {
         unit,
         series: vec![Series { name: "", ink: Ink::Main, dots: fit.points.iter().map(dot).collect() }],
         model: steps.filter_map(|dop| Some((dop, fit.predicted(dop)?))).collect(),
-        marks: vec![(Ink::Main, fit.advice.dop)],
-        ties: Some(fit.advice.range),
+        marks: vec![(Ink::Main, fit.choice.dop)],
+        ties: Some(fit.choice.range),
     };
     Ok(Page { fit, across, measure, unit, chart: plot.draw()? }.render()?)
 }

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::chart::Chart;
 use super::{curves, workers};
-use crate::advisor::recommend::allowed_loss;
-use crate::record::{Advice, CoresAdvice, Run, ShapeAdvice, Statement};
 use crate::report::{findings, words};
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::record::{Advice, CoresAdvice, Run, ShapeAdvice, Statement};
 
 const LONGEST_TABLE_HINT: usize = 42;
 
@@ -16,14 +16,14 @@ const LONGEST_TABLE_HINT: usize = 42;
 #[template(path = "run.html")]
 struct Page<'r> {
     run: &'r Run,
-    findings: Vec<findings::Kind<'r>>,
+    findings: Vec<findings::FindingGroup<'r>>,
     sections: Vec<Section<'r>>,
 }
 
 struct Section<'r> {
     statement: &'r Statement,
     charts: Vec<Chart>,
-    plan: Vec<workers::Step<'r>>,
+    plan: Vec<workers::PlanRow<'r>>,
     splits: Vec<workers::Split>,
     timeline: Option<workers::Timeline>,
 }
@@ -48,7 +48,7 @@ impl Page<'_> {
     }
 
     fn allowed_loss(&self) -> String {
-        words::percent(allowed_loss(self.run.tolerance_percent / 100.0))
+        words::percent(Goal::within(self.run.tolerance_percent).allowed_loss())
     }
 
     fn is_advised(&self, statement: &Statement, dop: u32) -> bool {

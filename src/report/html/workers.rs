@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::axis::is_drawable;
-use crate::record::profile::{Profile, WorkerTime};
-use crate::record::{Statement, TimeSplit};
 use crate::report::words;
-use crate::shape::Dfo;
+use pxtune_advisor::record::{Statement, TimeSplit};
+use pxtune_plan::profile::{Profile, WorkerTime};
+use pxtune_plan::{Actor, Dfo};
 
 /// Each with the letter of its class in the style sheet.
 pub const STATES: [(char, &str); 5] = [
@@ -25,7 +25,7 @@ pub struct Bar {
     pub parts: Vec<(char, u32)>,
 }
 
-pub struct Step<'s> {
+pub struct PlanRow<'s> {
     /// The nested lists that end with it: none if a producer of its own comes next.
     pub closes: usize,
     pub dfo: &'s Dfo,
@@ -81,7 +81,7 @@ fn profile(statement: &Statement) -> Option<(u32, &Profile)> {
 }
 
 /// The coordinator, then each DFO below the one that reads its rows.
-pub fn plan(statement: &Statement) -> Vec<Step<'_>> {
+pub fn plan(statement: &Statement) -> Vec<PlanRow<'_>> {
     let cpu = |workers: &[WorkerTime]| workers.iter().map(|worker| amount(worker.cpu)).sum::<f64>();
     let share = |dfo: &Dfo| {
         let (_, profile) = profile(statement)?;
@@ -89,14 +89,15 @@ pub fn plan(statement: &Statement) -> Vec<Step<'_>> {
         let own = cpu(&profile.dfos.iter().find(|work| work.id == dfo.id)?.workers);
         (total > 0.0).then(|| words::percent(own / total))
     };
-    let (mut steps, mut unplaced) = (Vec::<Step>::new(), statement.dfos.iter().collect_vec());
+    let (mut steps, mut unplaced) = (Vec::<PlanRow>::new(), statement.dfos.iter().collect_vec());
     let mut path: Vec<usize> = Vec::new();
     while !unplaced.is_empty() || !path.is_empty() {
-        let next = unplaced.iter().position(|dfo| dfo.consumer == path.last().copied());
+        let consumer = path.last().copied().map_or(Actor::Coordinator, Actor::Dfo);
+        let next = unplaced.iter().position(|dfo| dfo.consumer == consumer);
         // A DFO whose consumer is not in the plan is drawn at the top.
         if let Some(next) = next.or(path.is_empty().then_some(0)) {
             let dfo = unplaced.remove(next);
-            steps.push(Step { closes: 0, dfo, share: share(dfo) });
+            steps.push(PlanRow { closes: 0, dfo, share: share(dfo) });
             path.push(dfo.id);
         } else if let Some(last) = steps.last_mut() {
             last.closes += 1;

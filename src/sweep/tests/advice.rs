@@ -2,8 +2,10 @@
 
 use super::scripted::{pipeline, settings};
 use super::*;
-use crate::record::{Basis, Verdict, finding};
-use crate::target::{Execution, Failure};
+use crate::targets::{Execution, Failure};
+use pxtune_advisor::findings::FromServer;
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::record::{Basis, Verdict};
 
 fn projected() -> Settings {
     Settings { basis: Basis::Projected, ..settings() }
@@ -31,8 +33,14 @@ fn the_advice_stands_beside_the_rule_and_its_cost() {
 
 #[test]
 fn max_workers_bounds_the_advice_and_says_what_that_costs() {
-    let advice =
-        |most| only_statement(&mut with_knee(), &Settings { max_workers: Some(most), ..settings() }).advice.unwrap();
+    let advice = |most| {
+        only_statement(
+            &mut with_knee(),
+            &Settings { goal: Goal { max_workers: Some(most), ..settings().goal }, ..settings() },
+        )
+        .advice
+        .unwrap()
+    };
     assert_eq!((advice(16).dop, advice(16).range), (7, [7, 7]));
     assert!(advice(16).reason.contains("exceed --max-workers 16"));
     assert_eq!((advice(1).dop, advice(1).verdict), (1, Verdict::Clear));
@@ -117,7 +125,7 @@ fn one_stall_of_a_faster_dop_leaves_the_advice_open() {
 
 #[test]
 fn load_that_begins_after_the_warm_up_is_found() {
-    let load = |call: &Call| Vec::from_iter((!call.checked).then(|| finding("server-load", "")));
+    let load = |call: &Call| Vec::from_iter((!call.checked).then(|| FromServer::OtherStatements.into()));
     let mut target = Scripted::new(move |call| Ok(Execution { findings: load(call), ..taking(knee(call.dop)) }));
     assert_eq!(codes(&only_statement(&mut target, &settings())), ["server-load"]);
 }
@@ -196,6 +204,8 @@ fn concurrent_queries_are_measured_and_concurrent_writes_only_projected() {
     assert_eq!((point.throughput, point.p95_seconds), (Some(400.0), Some(0.02)));
     assert_eq!([run.statements[0].basis, run.statements[1].basis], [None, Some(Basis::Projected)]);
 
-    let on_server = with_knee().sweep(script, &Settings { clients: 4, in_process: false, ..settings() }).run;
+    let mut server = with_knee();
+    server.records_work = false;
+    let on_server = server.sweep(script, &Settings { clients: 4, ..settings() }).run;
     assert!(on_server.statements[1].error.as_ref().unwrap().contains("only queries"));
 }

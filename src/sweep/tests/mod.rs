@@ -8,8 +8,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::LogNormal;
 
-use crate::record::Statement;
 use crate::sweep::Settings;
+use pxtune_advisor::record::Statement;
 use scripted::{Call, Scripted, taking};
 
 const QUERY: &str = "-- name: a\nSELECT 1 FROM t;";

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::scripted::settings;
 use super::*;
-use crate::record::Verdict;
 use crate::sweep::Host;
-use crate::target::{Execution, Failure};
+use crate::targets::{Execution, Failure};
+use pxtune_advisor::record::Verdict;
 
 #[test]
 fn a_checked_warm_up_is_followed_by_freshly_shuffled_rounds() {

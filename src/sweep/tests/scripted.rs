@@ -4,12 +4,26 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::record::profile::{DfoWork, Phase, Profile, Task, Work, WorkerTime};
-use crate::record::{Basis, Machine, Remedy, TargetInfo};
-use crate::shape::{Dfo, PlanFacts, Shape};
-use crate::sweep::{Host, Outcome, Progress, Settings, default_dops, sweep};
-use crate::target::{self, Concurrent, Degree, Execution, Failure, Planned, Target};
-use crate::workload::{Measured, Workload};
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::record::{Basis, Machine, Remedy, Run, TargetInfo};
+use pxtune_plan::profile::{DfoWork, Phase, Profile, Task, Work, WorkerTime};
+use pxtune_plan::{Actor, Dfo, EngineId, PlanFacts, Shape};
+
+use crate::report;
+use crate::sweep::{Host, NextRun, Settings, Store, Swept, default_dops, sweep};
+use crate::targets::{self, Capabilities, Concurrent, Degree, Execution, Failure, Planned, Target, Undo};
+use crate::workload::{NamedStatement, Workload};
+
+pub struct Advised {
+    pub run: Run,
+    pub failure: Option<Failure>,
+}
+
+impl Store for Vec<String> {
+    fn append(&mut self, line: &str, _: bool) {
+        self.push(line.into());
+    }
+}
 
 /// A run that the sweep asked for.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,6 +43,7 @@ pub struct Scripted {
     script: Script,
     pub change_plan: fn(&mut Planned, u32),
     pub live: bool,
+    pub records_work: bool,
     pub fixed_seconds: Option<f64>,
     pub calls: Vec<Call>,
     pub finished: bool,
@@ -49,7 +64,7 @@ impl Host for Clock {
         false
     }
     fn loading(&self, _: &str, _: usize, _: usize) {}
-    fn measuring(&self, _: &Progress) {}
+    fn measuring(&self, _: &NextRun) {}
     fn warn(&self, _: &str) {}
 }
 
@@ -58,15 +73,13 @@ pub fn settings() -> Settings {
     Settings {
         cores: 20,
         basis: Basis::Measured,
-        in_process: true,
         clients: 1,
         dops: default_dops(20),
         dops_given: false,
         runs: None,
         adaptive: false,
         budget: None,
-        tolerance_percent: 5.0,
-        max_workers: None,
+        goal: Goal::within(5.0),
         seed: 1,
         scale: 1.0,
         io_latency: None,
@@ -83,11 +96,11 @@ pub fn taking(seconds: f64) -> Execution {
 pub fn pipeline(call: &Call, scan: f64, loads: &[f64]) -> Execution {
     let work = |cpu| Work { cpu, storage_wait: 0.0 };
     let producer = Task {
-        dfo: Some(0),
+        actor: Actor::Dfo(0),
         workers: vec![work(scan / f64::from(call.scan_dop)); call.scan_dop as usize],
         granules: vec![],
     };
-    let consumer = Task { dfo: Some(1), workers: loads.iter().copied().map(work).collect(), granules: vec![] };
+    let consumer = Task { actor: Actor::Dfo(1), workers: loads.iter().copied().map(work).collect(), granules: vec![] };
     let workers = loads.iter().map(|load| WorkerTime { assigned_rows: (load * 1e6) as u64, ..WorkerTime::default() });
     let profile = Profile {
         phases: vec![Phase { tasks: vec![producer, consumer] }],
@@ -98,32 +111,54 @@ pub fn pipeline(call: &Call, scan: f64, loads: &[f64]) -> Execution {
 }
 
 fn scan_dop(degree: &Degree) -> u32 {
-    let hinted = |hint: &String| hint.trim_end_matches(')').rsplit(' ').next().unwrap().parse().unwrap();
-    degree.table_hints.first().map_or(degree.dop, hinted)
+    degree.table_dops.get("t").copied().unwrap_or(degree.dop)
 }
 
 impl Scripted {
     pub fn new(script: impl Fn(&Call) -> Result<Execution, Failure> + 'static) -> Self {
         let (script, clock) = (Box::new(script), Clock::default());
-        Self { script, change_plan: |_, _| {}, live: false, fixed_seconds: None, calls: vec![], finished: false, clock }
+        Self {
+            script,
+            change_plan: |_, _| {},
+            live: false,
+            records_work: true,
+            fixed_seconds: None,
+            calls: vec![],
+            finished: false,
+            clock,
+        }
     }
 
-    pub fn sweep(&mut self, script: &str, settings: &Settings) -> Outcome {
-        let clock = self.clock.clone();
-        sweep(self, &[Workload::parse("test", script).unwrap()], settings, &clock)
+    pub fn sweep(&mut self, script: &str, settings: &Settings) -> Advised {
+        let (clock, workloads) = (self.clock.clone(), [Workload::parse("test", script).unwrap()]);
+        let Swept { measurements, failure } = sweep(self, &workloads, settings, &clock, &mut Vec::new());
+        let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal).unwrap();
+        Advised { run: report::record(&conclusion), failure }
     }
 }
 
 impl Target for Scripted {
     fn info(&self) -> TargetInfo {
-        TargetInfo { engine: "scripted".into(), version: "1".into(), settings: [].into() }
+        TargetInfo { engine: EngineId::Builtin, version: "1".into(), settings: [].into() }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { plans: true, undo: Undo::Snapshot, records_work: self.records_work, can_be_pinned: true }
+    }
+
+    fn table_rows(&self, _: &NamedStatement) -> Option<u64> {
+        None
+    }
+
+    fn worker_budget_sql(&self, workers: u64) -> String {
+        format!("SET GLOBAL parallel_servers_target = {workers};")
     }
 
     fn cores(&self) -> Option<u32> {
         None
     }
 
-    fn prepare(&mut self, _: &Workload, _: target::Progress) -> Result<Vec<String>, Failure> {
+    fn prepare(&mut self, _: &Workload, _: targets::LoadProgress) -> Result<Vec<String>, Failure> {
         Ok(Vec::new())
     }
 
@@ -132,7 +167,7 @@ impl Target for Scripted {
     }
 
     /// A scan of `t` that feeds a second DFO.
-    fn plan(&mut self, _: &Measured, degree: &Degree) -> Result<Planned, Failure> {
+    fn plan(&mut self, _: &NamedStatement, degree: &Degree) -> Result<Planned, Failure> {
         let (scan, top) = (scan_dop(degree), degree.dop.max(scan_dop(degree)));
         let dfo =
             |id, consumer, dop, scans| Dfo { id, consumer, dop, distribution: None, summary: String::new(), scans };
@@ -144,9 +179,14 @@ impl Target for Scripted {
                 peak_workers: Some(if top == 1 { 0 } else { scan + top }),
                 ..PlanFacts::default()
             },
-            dfos: vec![dfo(0, Some(1), Some(scan), vec!["t".into()]), dfo(1, None, Some(top), vec![])],
+            dfos: vec![
+                dfo(0, Actor::Dfo(1), Some(scan), vec!["t".into()]),
+                dfo(1, Actor::Coordinator, Some(top), vec![]),
+            ],
             text: format!("plan at {top}"),
-            hint: format!("PARALLEL({}) {}", degree.dop, degree.table_hints.join(" ")).trim().into(),
+            hint: format!("PARALLEL({}) {}", degree.dop, pxtune_sql::table_hints("", &degree.table_dops).join(" "))
+                .trim()
+                .into(),
             granted_dop: None,
             findings: Vec::new(),
         };
@@ -154,7 +194,7 @@ impl Target for Scripted {
         Ok(planned)
     }
 
-    fn run(&mut self, statement: &Measured, degree: &Degree, checked: bool) -> Result<Execution, Failure> {
+    fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure> {
         let (statement, index) = (statement.name.clone(), self.calls.len());
         self.calls.push(Call { statement, dop: degree.dop, scan_dop: scan_dop(degree), checked, index });
         let execution = (self.script)(&self.calls[index])?;
@@ -162,14 +202,14 @@ impl Target for Scripted {
         Ok(execution)
     }
 
-    fn fixed_cost(&mut self, _: &Measured, _: &Degree) -> Option<Execution> {
+    fn fixed_cost(&mut self, _: &NamedStatement, _: &Degree) -> Option<Execution> {
         self.fixed_seconds.map(taking)
     }
 
     /// One client in each sample is twice as slow as the rest.
     fn run_concurrently(
         &mut self,
-        statement: &Measured,
+        statement: &NamedStatement,
         degree: &Degree,
         clients: u32,
         repeats: u32,
@@ -179,7 +219,7 @@ impl Target for Scripted {
         Ok(Concurrent { seconds: seconds * f64::from(repeats), runs: latencies.map(taking).collect() })
     }
 
-    fn remedies(&mut self, _: &Measured, _: u32) -> Vec<Remedy> {
+    fn remedies(&mut self, _: &NamedStatement, _: u32) -> Vec<Remedy> {
         Vec::new()
     }
 

@@ -17,9 +17,9 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
 use super::Rows;
-use crate::engine::storage::schema::TableDef;
-use crate::engine::storage::{Catalog, Table};
 use domain::Domain;
+use pxtune_engine::storage::schema::TableDef;
+use pxtune_engine::storage::{Catalog, Table};
 
 const CHUNK_ROWS: u64 = 65_536;
 const NULL_SHARE: f64 = 0.05;

@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::Group;
 use super::domain::{Domain, Matching};
-use crate::engine::exec::Options;
-use crate::engine::session::{Reply, Session};
-use crate::engine::storage::Catalog;
-use crate::engine::storage::schema::{ForeignKey, TableDef};
-use crate::sql::{Position, Source};
+use pxtune_engine::exec::Options;
+use pxtune_engine::session::{Reply, Session};
+use pxtune_engine::storage::Catalog;
+use pxtune_engine::storage::schema::{ForeignKey, TableDef};
+use pxtune_sql::{Position, Source};
 
 pub fn is_own(table: &TableDef, key: &ForeignKey) -> bool {
     key.parent.to_lowercase() == table.name.to_lowercase()

@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::Group;
 use super::domain::{Domain, Line};
-use crate::engine::batch::{Batch, ColumnId};
-use crate::engine::expr::Expr;
-use crate::engine::storage::partition::{NO_PARTITION, Partitioning, Scheme};
-use crate::engine::storage::schema::TableDef;
-use crate::engine::types::Value;
+use pxtune_engine::batch::{Batch, ColumnId};
+use pxtune_engine::expr::Expr;
+use pxtune_engine::storage::partition::{NO_PARTITION, Partitioning, Scheme};
+use pxtune_engine::storage::schema::TableDef;
+use pxtune_engine::types::Value;
 
 const MOST_CANDIDATES: u64 = 4_000_000;
 

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::support::{pxtune, sql};
 
-const OCEANBASE: &str = include_str!("../../data/plans/oceanbase-right-deep.txt");
-const ORACLE: &str = include_str!("../../data/plans/oracle-serial-load.txt");
-const MONITOR: &str = include_str!("../../data/plans/oracle-monitor.txt");
-const POSTGRES: &str = include_str!("../../data/plans/postgresql.txt");
+const OCEANBASE: &str = include_str!("../../../crates/plan/samples/oceanbase-right-deep.txt");
+const ORACLE: &str = include_str!("../../../crates/plan/samples/oracle-serial-load.txt");
+const MONITOR: &str = include_str!("../../../crates/plan/samples/oracle-monitor.txt");
+const POSTGRES: &str = include_str!("../../../crates/plan/samples/postgresql.txt");
 
 fn printed(plan: &str, flags: &[&str]) -> String {
     let output = pxtune().args(["advise", "-"]).args(flags).write_stdin(plan).assert().success();

@@ -1,5 +1,6 @@
 //! `pxtune sweep` on the built-in engine. Nothing here depends on how long a run takes.
 
+mod advising_again;
 mod refusals;
 mod saved_runs;
 mod statements;

@@ -1,0 +1,122 @@
+//! The findings that follow from a statement's runs.
+
+use itertools::Itertools;
+use pxtune_plan::profile::DfoWork;
+use pxtune_plan::{Actor, Dfo};
+
+use super::View;
+use super::statement::{Timed, nearest_the_cores};
+use crate::balance::same_dfos;
+use crate::findings::{Finding, FromRuns, SendRelief, thresholds};
+use crate::measurements::StatementRuns;
+use crate::projection::{Pipeline, feeds};
+use crate::recommend::{Choice, Doubt};
+use crate::statistics::{Estimates, median};
+
+pub(super) fn timeouts(runs: &StatementRuns) -> Option<Finding> {
+    let &limit_seconds = runs.timed_out.values().next()?;
+    Some(FromRuns::TimedOut { dops: runs.timed_out.keys().copied().collect(), limit_seconds }.into())
+}
+
+pub(super) fn of_runs(view: &View, timed: &[Timed], estimates: &Estimates, choice: &Choice) -> Vec<Finding> {
+    let typical = nearest_the_cores(view, timed);
+    let found = [
+        (view.runs.rows() == Some(0)).then_some(FromRuns::NoRows),
+        typical.filter(|typical| typical.at.plan.facts.parallel_write == Some(false)).map(|_| FromRuns::SerialWrite),
+        downgraded(timed),
+        typical.and_then(|typical| skew(view, typical)),
+        typical.and_then(|typical| send_blocked(view, typical)),
+        plan_changed(timed),
+        too_small(view, choice),
+        noisy(estimates, choice),
+    ];
+    found.into_iter().flatten().map(Finding::from).collect()
+}
+
+fn downgraded(timed: &[Timed]) -> Option<FromRuns> {
+    let short = timed.iter().map(|timed| timed.at).filter(|at| !at.is_granted() && at.plan.facts.max_dop != Some(1));
+    let short = short.collect_vec();
+    (!short.is_empty()).then(|| FromRuns::Downgraded {
+        dops: short.iter().map(|at| [at.dop, at.obtained()]).collect(),
+        by_worker_budget: short.iter().any(|at| at.plan.facts.max_dop > Some(at.obtained())),
+    })
+}
+
+/// The share of the run's time that lies in the phases for which `counts` holds.
+fn share_of_time(view: &View, timed: &Timed, counts: impl Fn(&Pipeline) -> bool) -> f64 {
+    timed.work.map_or(0.0, |(_, demand)| {
+        let cores = view.machinery.cores_for(demand);
+        let counted = demand.phases.iter().filter(|phase| counts(phase)).map(|phase| phase.seconds(cores));
+        counted.sum::<f64>() / demand.seconds(cores)
+    })
+}
+
+/// Judged by rows, which noise does not touch, and only where the uneven DFO is the one that others wait for.
+fn skew(view: &View, timed: &Timed) -> Option<FromRuns> {
+    const FEWEST_ROWS: u64 = 1000;
+    const LEAST_SHARE_OF_TIME: f64 = 0.2;
+    let unevenness = |work: &DfoWork| {
+        let actor = Actor::Dfo(work.id);
+        let rows = work.workers.iter().map(|worker| worker.assigned_rows);
+        let busiest =
+            rows.clone().max().filter(|rows| *rows >= FEWEST_ROWS)? as f64 / rows.map(|rows| rows as f64).sum::<f64>();
+        let times_even = busiest * work.workers.len() as f64;
+        let matters = share_of_time(view, timed, |phase| phase.slowest().actor == actor) >= LEAST_SHARE_OF_TIME;
+        // These exchanges deal out whole batches, whatever their keys.
+        let is_keyless = |dfo: &Dfo| matches!(dfo.distribution.as_deref(), Some("BC2HOST" | "RANDOM"));
+        let producers = timed.at.plan.dfos.iter().filter(|dfo| dfo.consumer == actor);
+        let by_key = producers.map(is_keyless).all_equal_value() != Ok(true);
+        (times_even >= thresholds::SKEW && matters && by_key).then_some((actor, busiest, times_even))
+    };
+    let (actor, share_of_rows, times_even_share) =
+        timed.work?.0.dfos.iter().filter_map(unevenness).max_by(|a, b| a.2.total_cmp(&b.2))?;
+    Some(FromRuns::Skew { dop: timed.at.dop, dfo: timed.name(actor), share_of_rows, times_even_share })
+}
+
+/// Judged by each side's work: on a crowded machine producers also block just because the consumer has no core.
+fn send_blocked(view: &View, timed: &Timed) -> Option<FromRuns> {
+    const LEAST_SHARE_OF_TIME: f64 = 0.3;
+    let (_, demand) = timed.work?;
+    let blocked = |phase: &Pipeline| {
+        let slowest = phase.slowest();
+        let producers = phase.stages.iter().filter(|stage| feeds(&timed.at.plan.dfos, stage.actor, slowest.actor));
+        let producer = producers.max_by(|a, b| a.span().total_cmp(&b.span()))?;
+        let idle = 1.0 - producer.span() / slowest.span();
+        (idle >= thresholds::SEND_BLOCKED).then_some((producer.actor, slowest.actor, idle))
+    };
+    let phases = demand.phases.iter().filter_map(|phase| Some((phase.slowest().span(), blocked(phase)?)));
+    let (_, (producer, consumer, blocked_share)) = phases.max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+    let relief = if consumer == Actor::Coordinator {
+        SendRelief::RelieveCoordinator
+    } else if skew(view, timed).is_some() {
+        SendRelief::EvenOutSkew
+    } else {
+        SendRelief::FewerProducers
+    };
+    let (producer, consumer) = (timed.name(producer), timed.name(consumer));
+    let matters = share_of_time(view, timed, |phase| blocked(phase).is_some()) >= LEAST_SHARE_OF_TIME;
+    matters.then_some(FromRuns::SendBlocked { dop: timed.at.dop, producer, consumer, blocked_share, relief })
+}
+
+/// DOP 1 is always another plan, so only parallel ones are compared.
+fn plan_changed(timed: &[Timed]) -> Option<FromRuns> {
+    let parallel = timed.iter().map(|timed| timed.at).filter(|at| at.obtained() > 1);
+    let changes = parallel.tuple_windows().filter(|(low, high)| !same_dfos(&low.plan.dfos, &high.plan.dfos));
+    let between = changes.map(|(low, high)| [low.dop, high.dop]).collect_vec();
+    (!between.is_empty()).then_some(FromRuns::PlanChanged { between })
+}
+
+fn too_small(view: &View, choice: &Choice) -> Option<FromRuns> {
+    let empty_runs = &view.runs.dops[&choice.dop].empty_runs;
+    let fixed = empty_runs.iter().map(|run| view.machinery.sample(run).seconds).collect_vec();
+    let fixed_share = (!fixed.is_empty()).then(|| median(&fixed) / choice.advised().seconds)?;
+    (fixed_share > thresholds::TOO_SMALL)
+        .then_some(FromRuns::TooSmall { dop: choice.dop, fixed_share: fixed_share.min(1.0) })
+}
+
+fn noisy(estimates: &Estimates, choice: &Choice) -> Option<FromRuns> {
+    let spoils_verdict = matches!(choice.doubt, Some(Doubt::Noise { .. } | Doubt::GainUnproven { .. }));
+    let threshold = if spoils_verdict { thresholds::NOISE_WORTH_NAMING } else { thresholds::NOISY };
+    (estimates.degrees_of_freedom > 0 && estimates.noise >= threshold)
+        .then_some(FromRuns::Noisy { noise: estimates.noise })
+}

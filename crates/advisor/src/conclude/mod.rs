@@ -1,0 +1,109 @@
+//! Turns measurements and a goal into advice.
+
+mod contest;
+mod findings;
+mod limit;
+mod statement;
+mod view;
+
+use itertools::Itertools;
+
+use crate::findings::Code;
+use crate::goal::Goal;
+use crate::measurements::{Ending, Measurements, Undo};
+use crate::record::{Basis, CoresAdvice, ShapeAdvice};
+use crate::shapes::advise_shapes;
+pub use contest::{Standing, standing};
+pub use limit::{Bottleneck, Limit, NextStep, Pacer};
+pub use statement::{NoAdvice, Recommendation, StatementConclusion};
+pub use view::{Machinery, View};
+
+pub struct Conclusion<'m> {
+    pub measurements: &'m Measurements,
+    pub goal: Goal,
+    pub cores: u32,
+    pub basis: Basis,
+    pub statements: Vec<StatementConclusion<'m>>,
+    pub shapes: Vec<ShapeAdvice>,
+    /// Projected from the same runs.
+    pub other_cores: Vec<CoresAdvice>,
+    pub caveats: Vec<Caveat>,
+}
+
+/// What a reader must know to trust a run's figures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caveat {
+    Interrupted,
+    BudgetSpent,
+    Projected,
+    WritesProjected,
+    ClientsProjected,
+    BuiltinEngine,
+    CommitNotTimed,
+    DebugBuild,
+}
+
+/// The runs recorded no work, so their times hold only for the cores that they were measured on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CannotProject;
+
+/// The advice for `cores`, which need not be those that the sweep was made for.
+pub fn conclude(measurements: &Measurements, cores: u32, goal: Goal) -> Result<Conclusion<'_>, CannotProject> {
+    let conditions = &measurements.conditions;
+    let machinery = Machinery::new(conditions, cores)?;
+    let views = measurements.statements.iter().map(|runs| View::new(runs, machinery, goal)).collect_vec();
+    let statements = views.iter().map(statement::conclude).collect_vec();
+
+    let has_a_say = |statement: &StatementConclusion| statement.advice.is_ok() && statement.runs.rows() != Some(0);
+    let voters = views.iter().zip(&statements).filter(|(_, statement)| has_a_say(statement)).map(|(view, _)| view);
+    let voters = voters.collect_vec();
+    let shapes = advise_shapes(&voters.iter().filter_map(|view| view.curve()).collect_vec(), cores);
+    let for_other_cores = |cores: u32| {
+        let machinery = Machinery::projected(conditions, cores).ok()?;
+        let curves =
+            voters.iter().filter(|view| view.has_work()).filter_map(|view| view.on(machinery).curve()).collect_vec();
+        (!curves.is_empty()).then(|| CoresAdvice {
+            cores,
+            basis: Basis::Projected,
+            shapes: advise_shapes(&curves, cores),
+        })
+    };
+    let other_cores = cores_within_reach(&conditions.dops).filter(|other| *other != cores).filter_map(for_other_cores);
+
+    Ok(Conclusion {
+        measurements,
+        goal,
+        cores,
+        basis: machinery.basis,
+        caveats: caveats(measurements, machinery.basis, &statements),
+        other_cores: other_cores.collect(),
+        statements,
+        shapes,
+    })
+}
+
+/// The powers of two whose rule DOPs and tuned values lie within the swept DOPs.
+fn cores_within_reach(dops: &[u32]) -> impl Iterator<Item = u32> {
+    let highest = dops.last().copied().unwrap_or(1);
+    (1..16).map(|exponent| 1 << exponent).take_while(move |cores| cores * 3 / 2 <= highest)
+}
+
+fn caveats(measurements: &Measurements, basis: Basis, statements: &[StatementConclusion]) -> Vec<Caveat> {
+    let conditions = &measurements.conditions;
+    let projected = basis == Basis::Projected;
+    let writes_projected =
+        statements.iter().flat_map(|statement| &statement.findings).any(|finding| finding.code() == Code::Projected);
+    let has_writes = statements.iter().any(|statement| statement.advice.is_ok() && statement.runs.writes);
+    let is_builtin = conditions.target.engine == pxtune_plan::EngineId::Builtin;
+    let cases = [
+        (Caveat::Interrupted, measurements.ending == Some(Ending::Interrupted)),
+        (Caveat::BudgetSpent, measurements.ending == Some(Ending::BudgetSpent)),
+        (Caveat::Projected, projected),
+        (Caveat::WritesProjected, writes_projected),
+        (Caveat::ClientsProjected, conditions.clients > 1 && (projected || writes_projected)),
+        (Caveat::BuiltinEngine, is_builtin),
+        (Caveat::CommitNotTimed, conditions.capabilities.undo == Undo::Rollback && has_writes),
+        (Caveat::DebugBuild, is_builtin && conditions.debug_build),
+    ];
+    cases.into_iter().filter_map(|(caveat, applies)| applies.then_some(caveat)).collect()
+}

@@ -1,0 +1,88 @@
+//! What a reader should know of a statement besides its DOP: a code, the figures behind it, and a fix.
+
+mod runs;
+mod server;
+pub mod thresholds;
+mod timings;
+
+use serde::{Deserialize, Serialize};
+
+pub use runs::{FromRuns, NamedActor, SendRelief};
+pub use server::FromServer;
+pub use timings::FromTimings;
+
+/// Every code that pxtune prints, in the order of rank: first what makes timings meaningless, then what costs most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
+    NoRows,
+    RowsChanged,
+    Projected,
+    CutShort,
+    SerialPlan,
+    SerialWrite,
+    Downgraded,
+    WorkerBudget,
+    Timeout,
+    ServerLoad,
+    SerialStep,
+    SeveralCoordinators,
+    FewPartitions,
+    Skew,
+    SendBlocked,
+    LeaderBound,
+    DopTooHigh,
+    DopNotShown,
+    HintIgnored,
+    PlanChanged,
+    TooSmall,
+    Noisy,
+    HintReplaced,
+    Unrepeatable,
+    RangeTooLow,
+    RangeTooHigh,
+    PoorFit,
+    Superlinear,
+    AboveCores,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub figures: Figures,
+    /// Statements or hints to paste, in the engine's own syntax.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fix: Vec<String>,
+}
+
+/// What was seen, by where it was seen. Several sources may lead to one code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Figures {
+    /// The built-in planner's own note, as its EXPLAIN prints it.
+    PlannerNote {
+        code: Code,
+        note: String,
+    },
+    Runs(FromRuns),
+    Server(FromServer),
+    Timings(FromTimings),
+}
+
+impl Finding {
+    pub fn code(&self) -> Code {
+        match &self.figures {
+            Figures::PlannerNote { code, .. } => *code,
+            Figures::Runs(figures) => figures.code(),
+            Figures::Server(figures) => figures.code(),
+            Figures::Timings(figures) => figures.code(),
+        }
+    }
+}
+
+impl From<Figures> for Finding {
+    fn from(figures: Figures) -> Self {
+        Self { figures, fix: Vec::new() }
+    }
+}

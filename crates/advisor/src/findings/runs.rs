@@ -1,0 +1,110 @@
+//! What a sweep's plans and runs show, on any target.
+
+use pxtune_plan::{Actor, Dfo};
+use serde::{Deserialize, Serialize};
+
+use super::{Code, Figures, Finding};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FromRuns {
+    NoRows,
+    RowsChanged,
+    /// Concurrent writes in a sweep whose queries are measured.
+    WritesProjected,
+    AlwaysSerial,
+    SerialWrite,
+    /// Each pair is a DOP that was asked for and the one that it ran as.
+    Downgraded {
+        dops: Vec<[u32; 2]>,
+        by_worker_budget: bool,
+    },
+    NotGranted {
+        dops: Vec<u32>,
+    },
+    TimedOut {
+        dops: Vec<u32>,
+        limit_seconds: f64,
+    },
+    Skew {
+        dop: u32,
+        dfo: NamedActor,
+        share_of_rows: f64,
+        times_even_share: f64,
+    },
+    SendBlocked {
+        dop: u32,
+        producer: NamedActor,
+        consumer: NamedActor,
+        blocked_share: f64,
+        relief: SendRelief,
+    },
+    /// Each pair is two neighbouring DOPs with different plans.
+    PlanChanged {
+        between: Vec<[u32; 2]>,
+    },
+    TooSmall {
+        dop: u32,
+        fixed_share: f64,
+    },
+    Noisy {
+        noise: f64,
+    },
+    HintReplaced {
+        hints: Vec<String>,
+    },
+    /// The first DOP's result differed from its own repeat.
+    Unrepeatable,
+}
+
+/// A DFO with its job, or the coordinator.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NamedActor {
+    pub actor: Actor,
+    /// Such as `scan orders`; empty where the plan does not say.
+    pub job: String,
+}
+
+/// What would let blocked producers go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SendRelief {
+    RelieveCoordinator,
+    EvenOutSkew,
+    FewerProducers,
+}
+
+impl NamedActor {
+    pub fn new(actor: Actor, dfos: &[Dfo]) -> Self {
+        let dfo = dfos.iter().find(|dfo| Actor::Dfo(dfo.id) == actor);
+        Self { actor, job: dfo.map(|dfo| dfo.summary.clone()).unwrap_or_default() }
+    }
+}
+
+impl FromRuns {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::NoRows => Code::NoRows,
+            Self::RowsChanged => Code::RowsChanged,
+            Self::WritesProjected => Code::Projected,
+            Self::AlwaysSerial => Code::SerialPlan,
+            Self::SerialWrite => Code::SerialWrite,
+            Self::Downgraded { .. } => Code::Downgraded,
+            Self::NotGranted { .. } => Code::WorkerBudget,
+            Self::TimedOut { .. } => Code::Timeout,
+            Self::Skew { .. } => Code::Skew,
+            Self::SendBlocked { .. } => Code::SendBlocked,
+            Self::PlanChanged { .. } => Code::PlanChanged,
+            Self::TooSmall { .. } => Code::TooSmall,
+            Self::Noisy { .. } => Code::Noisy,
+            Self::HintReplaced { .. } => Code::HintReplaced,
+            Self::Unrepeatable => Code::Unrepeatable,
+        }
+    }
+}
+
+impl From<FromRuns> for Finding {
+    fn from(figures: FromRuns) -> Self {
+        Figures::Runs(figures).into()
+    }
+}

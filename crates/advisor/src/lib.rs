@@ -1,0 +1,23 @@
+//! Measurements and a goal in; advice and findings out, as data.
+//!
+//! Everything here is a pure function: it knows no engine, clock or file, and it writes no sentence. [`conclude`] is
+//! the way in for a sweep's measurements.
+//!
+//! This crate is internal to pxtune: any release may change it.
+
+pub mod balance;
+pub mod compare;
+pub mod conclude;
+pub mod findings;
+pub mod fit;
+pub mod goal;
+pub mod measurements;
+pub mod plan_review;
+pub mod projection;
+pub mod recommend;
+pub mod record;
+pub mod search;
+pub mod shapes;
+pub mod statistics;
+
+pub use conclude::conclude;

@@ -1,0 +1,114 @@
+//! One statement's plans, checks and runs.
+
+use std::collections::BTreeMap;
+
+use super::{Check, Planned, Timing};
+use crate::findings::{Code, Finding};
+use crate::record::Remedy;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct StatementRuns {
+    pub name: String,
+    pub sql: String,
+    pub writes: bool,
+    /// `None` until the statement is planned.
+    pub typical_plan: Option<Planned>,
+    /// In the tables that it reads, where the engine knows them exactly.
+    pub table_rows: Option<u64>,
+    /// The first checked run and its DOP. Every other run must give the same result.
+    pub first_check: Option<(u32, Check)>,
+    /// The DOPs that are in the sweep.
+    pub dops: BTreeMap<u32, AtDop>,
+    /// The DOPs that left it by passing the time limit, with that limit in seconds.
+    pub timed_out: BTreeMap<u32, f64>,
+    /// The runs that those DOPs had finished before. They are no samples: without the slow run they would look too fast.
+    pub runs_before_timeouts: Vec<Timing>,
+    pub contests: Vec<Contest>,
+    /// What the target and the sweep noticed on the way.
+    pub findings: Vec<Finding>,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct AtDop {
+    pub dop: u32,
+    pub plan: Planned,
+    /// Other ways than the hint to apply this DOP.
+    pub remedies: Vec<Remedy>,
+    pub check: Option<Check>,
+    pub runs: Vec<Timing>,
+    pub empty_runs: Vec<Timing>,
+}
+
+/// Other hints, timed against a plain DOP in paired rounds.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Contest {
+    pub dop: u32,
+    pub hint: String,
+    pub workers: u32,
+    pub plain: Vec<Timing>,
+    pub hinted: Vec<Timing>,
+}
+
+impl AtDop {
+    pub fn actual_dop(&self) -> Option<u32> {
+        self.check.as_ref()?.actual_dop
+    }
+
+    /// The DOP that the statement gets when it asks for this one, as far as is known.
+    pub fn obtained(&self) -> u32 {
+        self.actual_dop().or(self.plan.granted_dop).or(self.plan.facts.max_dop).unwrap_or(self.dop)
+    }
+
+    pub fn is_granted(&self) -> bool {
+        self.obtained() >= self.dop
+    }
+
+    /// The most that it holds at once. A serial plan counts as one.
+    pub fn workers(&self) -> u32 {
+        self.plan.facts.peak_workers.unwrap_or(0).max(1)
+    }
+
+    fn busy_workers(&self) -> Option<&[usize]> {
+        self.check.as_ref()?.busy_workers.as_deref()
+    }
+}
+
+impl StatementRuns {
+    pub(super) fn add_check(&mut self, dop: u32, check: Check) {
+        self.first_check.get_or_insert_with(|| (dop, check.clone()));
+        if let Some(at) = self.dops.get_mut(&dop) {
+            at.check = Some(check);
+        }
+    }
+
+    pub(super) fn time_out(&mut self, dop: u32, limit_seconds: f64) {
+        self.runs_before_timeouts.extend(self.dops.remove(&dop).into_iter().flat_map(|at| at.runs));
+        self.timed_out.insert(dop, limit_seconds);
+    }
+
+    /// Returned or written.
+    pub fn rows(&self) -> Option<u64> {
+        self.first_check.as_ref().map(|(_, check)| check.rows)
+    }
+
+    pub fn has_finding(&self, code: Code) -> bool {
+        self.findings.iter().any(|finding| finding.code() == code)
+    }
+
+    /// Whether some DOP left the sweep, or never joined it, because the statement cannot run at it.
+    pub fn has_ruled_out_dops(&self) -> bool {
+        !self.timed_out.is_empty() || self.has_finding(Code::SerialPlan) || self.has_finding(Code::WorkerBudget)
+    }
+
+    /// The DOPs that have samples, in rising order.
+    pub fn timed(&self) -> impl Iterator<Item = &AtDop> {
+        self.dops.values().filter(|at| !at.runs.is_empty())
+    }
+
+    /// Whether a lower DOP keeps just as many workers busy, as when there are few partitions.
+    pub fn only_adds_idle_workers(&self, at: &AtDop) -> bool {
+        let busy = at.busy_workers();
+        busy.is_some() && self.timed().any(|lower| lower.dop < at.dop && lower.busy_workers() == busy)
+    }
+}

@@ -1,0 +1,201 @@
+//! Plain data: a run as run.json holds it, with its samples, and its advice in words.
+//!
+//! Saved files must open in every later release: add fields with a default, and rename nothing.
+
+use serde::{Deserialize, Serialize};
+
+use pxtune_plan::profile::Profile;
+use pxtune_plan::{Dfo, EngineId, Shape};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub format: u32,
+    pub cores: u32,
+    pub basis: Basis,
+    pub clients: u32,
+    pub machine: Machine,
+    /// How many of the machine's cores the runs had; `None` for a server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cores_run_on: Option<u32>,
+    pub target: TargetInfo,
+    /// RFC 3339.
+    pub started: String,
+    pub workload: String,
+    /// `None` when no table holds TPC-H rows.
+    pub scale: Option<f64>,
+    pub seed: u64,
+    pub tolerance_percent: f64,
+    pub max_workers: Option<u32>,
+    pub io_latency_seconds: f64,
+    /// Timings of a fixed loop, taken throughout the run, which show whether the machine itself was slower.
+    pub calibration_seconds: Vec<f64>,
+    pub interrupted: bool,
+    /// What the reader must know to trust the figures, such as what a projection cannot see.
+    pub caveats: Vec<String>,
+    pub statements: Vec<Statement>,
+    pub shapes: Vec<ShapeAdvice>,
+    /// Projected from the same runs.
+    pub other_cores: Vec<CoresAdvice>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Basis {
+    Measured,
+    Projected,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    pub usable_cores: u32,
+    pub logical_cores: u32,
+    pub physical_cores: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TargetInfo {
+    pub engine: EngineId,
+    pub version: String,
+    /// The server's settings that bear on parallelism.
+    pub settings: std::collections::BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub name: String,
+    pub sql: String,
+    pub shape: Option<Shape>,
+    pub concurrent_dfos: Option<u32>,
+    /// Only where it is not the run's: concurrent writes are projected even when the queries beside them are measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// Rows returned or affected.
+    pub rows: Option<u64>,
+    /// The EXPLAIN text and its DFOs, at the advised DOP where that is parallel, else at the DOP nearest the cores.
+    pub plan: String,
+    pub dfos: Vec<Dfo>,
+    pub points: Vec<Point>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Advice>,
+    /// Most important first.
+    pub findings: Vec<WordedFinding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    pub dop: u32,
+    pub planned_dop: Option<u32>,
+    pub actual_dop: Option<u32>,
+    pub workers: u32,
+    pub parallel_write: Option<bool>,
+    /// On the run's basis, as are `seconds`, `low` and `high`.
+    pub samples: Vec<f64>,
+    pub seconds: f64,
+    pub low: f64,
+    pub high: f64,
+    /// The wall clock of each sample, and their estimate.
+    pub measured_samples: Vec<f64>,
+    pub measured_seconds: f64,
+    /// With several clients: statements a second, and the 95th percentile of their latency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub p95_seconds: Option<f64>,
+    /// Where the workers' time went, on the run's basis.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_split: Option<TimeSplit>,
+    /// A typical run as it was measured; saved for the advised DOP only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+}
+
+/// Seconds summed over all workers and the coordinator.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct TimeSplit {
+    pub working: f64,
+    pub send_blocked: f64,
+    pub waiting_for_input: f64,
+    pub waiting_for_storage: f64,
+    pub waiting_for_core: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Clear,
+    Inconclusive,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    pub dop: u32,
+    /// The lowest and highest DOP that tie with the best.
+    pub range: [u32; 2],
+    pub rule_dop: u32,
+    pub verdict: Verdict,
+    pub hint: String,
+    pub reason: String,
+    /// Against DOP 1, where that was run.
+    pub speedup: Option<f64>,
+    pub workers: u32,
+    /// How much longer the rule DOP takes than the advice, as a fraction; `None` when it was not run.
+    pub rule_loss: Option<f64>,
+    /// What limits further scaling.
+    pub limit: String,
+    /// Other ways to apply the advice, as text to review.
+    pub apply: Vec<Remedy>,
+    /// Table-level hints that tie with the advice on fewer workers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_table: Option<PerTable>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remedy {
+    pub title: String,
+    pub sql: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PerTable {
+    pub hint: String,
+    pub workers: u32,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WordedFinding {
+    /// Text, so that a run with a code from a later release still opens.
+    pub code: String,
+    pub message: String,
+    /// Statements or hints to paste, in the engine's own syntax.
+    #[serde(default)]
+    pub fix: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ShapeAdvice {
+    pub shape: Shape,
+    pub dop: u32,
+    pub rule_dop: u32,
+    /// The worst loss against their own best among the shape's statements, as a fraction, at `dop` and at `rule_dop`.
+    pub worst_loss: f64,
+    pub rule_worst_loss: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CoresAdvice {
+    pub cores: u32,
+    /// Always `projected`, in a measured run too.
+    #[serde(default = "projected")]
+    pub basis: Basis,
+    pub shapes: Vec<ShapeAdvice>,
+}
+
+fn projected() -> Basis {
+    Basis::Projected
+}

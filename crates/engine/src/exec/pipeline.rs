@@ -1,0 +1,108 @@
+//! Pushes batches up through a DFO's operators.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, new_empty_array};
+
+use super::worker::Worker;
+use super::{aggregate, exchange, join, scan, sort, write};
+use crate::batch::{Batch, ColumnId};
+use crate::error::Result;
+use crate::expr::{Expr, ExprKind};
+use crate::plan::node::{Node, Op};
+use crate::types::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    More,
+    /// No more rows are wanted. Each source still starts, so that no worker misses a meeting with the others.
+    Enough,
+}
+
+pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<Flow>;
+
+/// Gives `sink` this worker's share of the node's rows, in batches that are never empty.
+pub fn run(node: &Node, worker: &Worker, sink: Sink) -> Result<()> {
+    let sink = &mut |batch: Batch| if batch.rows == 0 { Ok(Flow::More) } else { sink(batch) };
+    let ids = output_ids(node);
+    match &node.op {
+        Op::Scan(scan) => scan::run(node, scan, worker, sink),
+        Op::Values(rows) => values(node, rows, worker, sink),
+        Op::Filter(condition) => {
+            run(&node.inputs[0], worker, &mut |batch| sink(batch.project(&ids)?.filter(&condition.select(&batch)?)?))
+        }
+        Op::Project(exprs) => run(&node.inputs[0], worker, &mut |batch| {
+            sink(Batch { ids: Arc::clone(&ids), columns: evaluate(exprs, &batch)?, rows: batch.rows })
+        }),
+        Op::Join(join) => join::run(node, join, worker, sink),
+        Op::Aggregate(aggregate) => aggregate::run(node, aggregate, worker, sink),
+        Op::Sort { keys, fetch } => sort::run(node, keys, *fetch, worker, sink),
+        Op::Limit { skip, fetch } => limit(node, *skip, fetch.unwrap_or(u64::MAX), worker, sink),
+        Op::UnionAll => node
+            .inputs
+            .iter()
+            .try_for_each(|input| run(input, worker, &mut |batch| sink(Batch { ids: Arc::clone(&ids), ..batch }))),
+        Op::Exchange(exchange) => exchange::receive(exchange, worker, sink),
+        Op::Write(writes) => write::run(node, writes, worker, sink),
+        Op::WriteStep(step) => write::run_step(node, *step, worker, sink),
+    }
+}
+
+pub fn output_ids(node: &Node) -> Arc<[ColumnId]> {
+    node.output.iter().map(|field| field.id).collect()
+}
+
+pub fn empty_output(node: &Node) -> Batch {
+    let columns = node.output.iter().map(|field| new_empty_array(&field.ty.arrow())).collect();
+    Batch { ids: output_ids(node), columns, rows: 0 }
+}
+
+pub fn evaluate<'a>(exprs: impl IntoIterator<Item = &'a Expr>, batch: &Batch) -> Result<Vec<ArrayRef>> {
+    exprs.into_iter().map(|expr| expr.evaluate(batch)).collect()
+}
+
+/// Emits rows that an operator has gathered.
+pub fn emit(rows: &Batch, worker: &Worker, sink: Sink) -> Result<Flow> {
+    for piece in rows.pieces() {
+        worker.statement.check()?;
+        if sink(piece)? == Flow::Enough {
+            return Ok(Flow::Enough);
+        }
+    }
+    Ok(Flow::More)
+}
+
+fn values(node: &Node, rows: &[Vec<Expr>], worker: &Worker, sink: Sink) -> Result<()> {
+    worker.begin_step(None);
+    if worker.index > 0 {
+        return Ok(());
+    }
+    let value = |expr: &Expr| match &expr.kind {
+        ExprKind::Literal(value) => Ok(value.clone()),
+        _ => expr.evaluate(&Batch::unit()).map(|array| Value::at(&array, 0)),
+    };
+    // Row by row, since one value may assign a variable that the next reads.
+    let mut columns = vec![Vec::with_capacity(rows.len()); node.output.len()];
+    let mut reservation = worker.statement.memory.reservation();
+    for row in rows {
+        for (column, expr) in columns.iter_mut().zip(row) {
+            let value = value(expr)?;
+            reservation.grow(value.as_text().map_or(0, |text| text.len() as u64))?;
+            column.push(value);
+        }
+    }
+    let columns = columns.iter().zip(&node.output).map(|(values, field)| Value::array(values, field.ty));
+    let batch = Batch { ids: output_ids(node), columns: columns.collect::<Result<_>>()?, rows: rows.len() };
+    emit(&batch, worker, sink).map(drop)
+}
+
+fn limit(node: &Node, mut skip: u64, mut wanted: u64, worker: &Worker, sink: Sink) -> Result<()> {
+    let ids = output_ids(node);
+    run(&node.inputs[0], worker, &mut |batch| {
+        let skipped = skip.min(batch.rows as u64);
+        let taken = wanted.min(batch.rows as u64 - skipped);
+        (skip, wanted) = (skip - skipped, wanted - taken);
+        let flow = sink(batch.project(&ids)?.slice(skipped as usize, taken as usize))?;
+        Ok(if wanted == 0 { Flow::Enough } else { flow })
+    })
+}

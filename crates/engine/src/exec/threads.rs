@@ -1,0 +1,84 @@
+//! Worker threads, kept between statements and lent to one DFO at a time.
+
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::error::{Error, Result};
+
+/// Expressions are evaluated by recursion, up to the nesting that the parser admits.
+const STACK_BYTES: usize = 16 << 20;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct Mailbox {
+    job: Mutex<Option<Job>>,
+    filled: Condvar,
+}
+
+static IDLE: Mutex<Vec<Arc<Mailbox>>> = Mutex::new(Vec::new());
+
+/// Threads that nothing else uses until this is dropped.
+pub struct Lease(Vec<Arc<Mailbox>>);
+
+impl Lease {
+    pub fn new(threads: usize) -> Result<Self> {
+        let mut lease = {
+            let mut idle = IDLE.lock();
+            let kept = idle.len().saturating_sub(threads);
+            Self(idle.split_off(kept))
+        };
+        while lease.0.len() < threads {
+            lease.0.push(spawn().map_err(|cause| Error::data(format!("cannot start {threads} workers: {cause}")))?);
+        }
+        Ok(lease)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Gives each thread one job.
+    pub fn run(&self, jobs: impl Iterator<Item = Job>) {
+        for (mailbox, job) in self.0.iter().zip(jobs) {
+            *mailbox.job.lock() = Some(job);
+            mailbox.filled.notify_one();
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        IDLE.lock().append(&mut self.0);
+    }
+}
+
+/// Has each idle thread give back the allocator's pages that it holds. A thread that is not woken keeps them, even those
+/// that others have emptied since, which comes to megabytes each.
+pub fn release_idle_memory() {
+    let lease = Lease(std::mem::take(&mut IDLE.lock()));
+    let (done, all_done) = crossbeam_channel::bounded::<()>(0);
+    lease.run(std::iter::repeat_n(done, lease.threads()).map(|done| {
+        Box::new(move || {
+            mimalloc::collect(false);
+            drop(done);
+        }) as Job
+    }));
+    all_done.iter().for_each(drop);
+}
+
+fn spawn() -> std::io::Result<Arc<Mailbox>> {
+    let mailbox = Arc::<Mailbox>::default();
+    let own = Arc::clone(&mailbox);
+    std::thread::Builder::new().name("px-worker".into()).stack_size(STACK_BYTES).spawn(move || {
+        loop {
+            let mut slot = own.job.lock();
+            own.filled.wait_while(&mut slot, |slot| slot.is_none());
+            let job = slot.take();
+            drop(slot);
+            job.into_iter().for_each(|job| job());
+        }
+    })?;
+    Ok(mailbox)
+}

@@ -1,0 +1,164 @@
+//! Changes to a table's keys, indexes, partitions and attributes, for both CREATE and ALTER.
+
+use sqlparser::ast::Ident;
+
+use super::foreign_key::quoted;
+use super::{invalid, key_columns, missing, same_name, taken};
+use crate::error::{Error, Result};
+use crate::session::Session;
+use crate::session::query::own_statement;
+use crate::storage::partition::Partitioning;
+use crate::storage::schema::{IndexDef, TableDef};
+use pxtune_sql::statement::{Change, Index, IndexChange};
+
+/// As in OceanBase.
+const MAX_INDEXES: usize = 128;
+
+impl Session {
+    pub(super) fn alter_table(&mut self, name: &Ident, changes: &[Change]) -> Result<()> {
+        let before = self.def(name)?;
+        let after = self.changed(before.clone(), changes)?;
+        if after == before {
+            return Ok(());
+        }
+        let tightened = before.columns.iter().zip(&after.columns).filter(|(old, new)| old.nullable && !new.nullable);
+        for (column, _) in tightened {
+            let query = format!("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", quoted(&after.name), quoted(&column.name));
+            if self.ask(&own_statement(query)?)?.is_some() {
+                return Err(Error::data(format!(
+                    "column '{}' holds NULL, so it cannot be in a primary key",
+                    column.name
+                )));
+            }
+        }
+        for key in after.foreign_keys.iter().filter(|key| !before.foreign_keys.contains(key)) {
+            self.check_rows_have_parents(&after, key)?;
+        }
+        self.redefine(after)
+    }
+
+    pub(super) fn changed(&mut self, mut def: TableDef, changes: &[Change]) -> Result<TableDef> {
+        // Each kind may depend on those before it, wherever they stand in the statement.
+        let mut changes: Vec<&Change> = changes.iter().collect();
+        changes.sort_by_key(|change| match change {
+            Change::DropPrimaryKey | Change::DropConstraint(_) | Change::Index(_, IndexChange::Drop) => 0,
+            Change::AddPrimaryKey(_) => 1,
+            Change::Partition(_) => 2,
+            _ => 3,
+        });
+        for change in changes {
+            self.apply(&mut def, change)?;
+        }
+        if let Some(column) = uncovered(&def, def.partitioning.as_ref(), &def.primary_key) {
+            let message = format!("the primary key of '{}' must include the partitioning column '{column}'", def.name);
+            return Err(Error::invalid(message));
+        }
+        self.place_unique_indexes(&mut def);
+        Ok(def)
+    }
+
+    fn apply(&self, def: &mut TableDef, change: &Change) -> Result<()> {
+        match change {
+            Change::AddPrimaryKey(columns) if !def.primary_key.is_empty() => {
+                return Err(invalid(&columns[0], format!("table '{}' already has a primary key", def.name)));
+            }
+            Change::AddPrimaryKey(columns) => {
+                def.primary_key = key_columns(def, columns)?;
+                def.primary_key.iter().for_each(|column| def.columns[*column].nullable = false);
+            }
+            Change::DropPrimaryKey if def.primary_key.is_empty() => {
+                return Err(Error::invalid(format!("table '{}' has no primary key", def.name)));
+            }
+            Change::DropPrimaryKey => def.primary_key.clear(),
+            Change::AddIndex(index) => self.add_index(def, index)?,
+            Change::AddForeignKey(key) => def.foreign_keys.push(self.foreign_key(def, key)?),
+            Change::DropConstraint(name) => {
+                let count = def.foreign_keys.len() + def.indexes.len();
+                def.foreign_keys.retain(|key| !same_name(&key.name, &name.value));
+                def.indexes.retain(|index| !(index.unique && same_name(&index.name, &name.value)));
+                if def.foreign_keys.len() + def.indexes.len() == count {
+                    return Err(missing("constraint", name));
+                }
+            }
+            Change::Index(name, change) => {
+                let position = index_position(def, &name.value).ok_or_else(|| missing("index", name))?;
+                match change {
+                    IndexChange::Parallel(degree) => def.indexes[position].parallel = *degree,
+                    IndexChange::Drop => drop(def.indexes.remove(position)),
+                }
+            }
+            Change::Parallel(degree) => def.parallel = *degree,
+            Change::AutoIncrement(next) => def.first_auto_increment = (*next).max(1),
+            Change::Partition(partitioning) => {
+                def.partitioning = partitioning.as_ref().map(|stated| self.partitioning(def, stated)).transpose()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_index(&self, def: &mut TableDef, index: &Index) -> Result<()> {
+        let first = &index.columns[0];
+        let name = match &index.name {
+            Some(name) if index_position(def, &name.value).is_none() => name.value.clone(),
+            Some(_) if index.if_not_exists => return Ok(()),
+            Some(name) => return Err(taken("index", name)),
+            None => {
+                let numbered = (2..).map(|number| format!("{}_{number}", first.value));
+                let mut names = [first.value.clone()].into_iter().chain(numbered);
+                names.find(|name| index_position(def, name).is_none()).unwrap_or_default()
+            }
+        };
+        let columns = key_columns(def, &index.columns)?;
+        let partitioning = index.partitioning.as_ref().map(|stated| self.partitioning(def, stated)).transpose()?;
+        let is_local = index.global == Some(false);
+        let fault = if def.indexes.len() == MAX_INDEXES {
+            format!("would be one more than the {MAX_INDEXES} that a table can have")
+        } else if is_local && partitioning.is_some() {
+            "is LOCAL, so it is partitioned as its table is; make it GLOBAL or leave out PARTITION BY".to_owned()
+        } else if let Some(column) = uncovered(def, partitioning.as_ref(), &columns) {
+            format!("must include its partitioning column '{column}'")
+        } else if let Some(column) =
+            uncovered(def, def.partitioning.as_ref(), &columns).filter(|_| is_local && index.unique)
+        {
+            format!("is unique and LOCAL, so it must include the partitioning column '{column}'; or make it GLOBAL")
+        } else {
+            let global = index.global == Some(true) || partitioning.is_some();
+            def.indexes.push(IndexDef {
+                name,
+                columns,
+                unique: index.unique,
+                global,
+                partitioning,
+                parallel: index.parallel,
+            });
+            return Ok(());
+        };
+        Err(invalid(first, format!("index '{name}' {fault}")))
+    }
+
+    /// A local index can be unique only within a partition, so any other becomes global, as in Oracle mode.
+    fn place_unique_indexes(&mut self, def: &mut TableDef) {
+        for position in 0..def.indexes.len() {
+            let index = &def.indexes[position];
+            let uncovered = uncovered(def, def.partitioning.as_ref(), &index.columns);
+            if let Some(column) = uncovered.filter(|_| index.unique && !index.global) {
+                self.warnings.push(format!(
+                    "the unique index '{}' lacks the partitioning column '{column}', so it is GLOBAL; MySQL mode needs \
+                     that said",
+                    index.name
+                ));
+                def.indexes[position].global = true;
+            }
+        }
+    }
+}
+
+fn index_position(def: &TableDef, name: &str) -> Option<usize> {
+    def.indexes.iter().position(|index| same_name(&index.name, name))
+}
+
+/// A partitioning column that a key lacks. No key at all lacks nothing.
+fn uncovered<'a>(def: &'a TableDef, partitioning: Option<&Partitioning>, key: &[usize]) -> Option<&'a str> {
+    let mut columns = partitioning?.columns().map(|id| id.0 as usize);
+    columns.find(|column| !key.is_empty() && !key.contains(column)).map(|column| def.columns[column].name.as_str())
+}

@@ -1,0 +1,213 @@
+//! The rows of a table or the entries of an index, in partitions of immutable segments.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
+
+use super::key_run::KeyRun;
+use super::layout::Layout;
+use super::partition::NO_PARTITION;
+use crate::batch::{Batch, BatchBuilder, ColumnId, all_valid};
+use crate::error::Result;
+
+/// A segment is the granule of a scan and the unit that an UPDATE copies.
+pub const SEGMENT_ROWS: usize = 8192;
+
+/// Where a row is in one snapshot of a store: its partition, segment and offset, packed to travel as an integer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address(pub i64);
+
+impl Address {
+    pub fn new(partition: usize, segment: usize, offset: usize) -> Self {
+        Self((partition << 40 | segment << 16 | offset) as i64)
+    }
+
+    pub fn partition(self) -> usize {
+        (self.0 >> 40) as usize
+    }
+
+    pub fn segment(self) -> usize {
+        (self.0 >> 16) as usize & 0xFF_FFFF
+    }
+
+    pub fn offset(self) -> usize {
+        self.0 as usize & 0xFFFF
+    }
+
+    /// The first row of its segment.
+    pub fn start(self) -> Self {
+        Self(self.0 & !0xFFFF)
+    }
+}
+
+/// Calls `visit` for each stretch of addresses in one segment, with the segment, the offsets and the stretch's start.
+pub fn by_segment(addresses: &[Address], mut visit: impl FnMut(Address, &[u32], usize)) {
+    let offsets: Vec<u32> = addresses.iter().map(|address| address.offset() as u32).collect();
+    let mut start = 0;
+    for stretch in addresses.chunk_by(|a, b| a.start() == b.start()) {
+        visit(stretch[0].start(), &offsets[start..start + stretch.len()], start);
+        start += stretch.len();
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Segment {
+    /// With the columns of the store's layout, deleted rows included.
+    pub rows: Batch,
+    /// `None` until a row is deleted.
+    pub live: Option<BooleanBuffer>,
+    live_rows: usize,
+    bytes: u64,
+}
+
+impl Segment {
+    pub fn new(rows: Batch) -> Self {
+        let bytes = rows.columns.iter().map(|column| column.get_buffer_memory_size() as u64).sum();
+        Self { live: None, live_rows: rows.rows, bytes, rows }
+    }
+
+    pub fn is_live(&self, offset: usize) -> bool {
+        self.live.as_ref().is_none_or(|live| live.value(offset))
+    }
+
+    pub fn live_count(&self) -> usize {
+        self.live_rows
+    }
+
+    pub fn live_rows(&self, ids: &Arc<[ColumnId]>) -> Result<Batch> {
+        let rows = self.rows.project(ids)?;
+        match &self.live {
+            Some(live) => rows.filter(live),
+            None => Ok(rows),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Run {
+    pub segments: Range<usize>,
+    pub keys: Arc<KeyRun>,
+    /// Counts the statements that wrote the store.
+    pub generation: u64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Partition {
+    pub segments: Vec<Arc<Segment>>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub layout: Arc<Layout>,
+    pub(super) partitions: Vec<Arc<Partition>>,
+    pub(super) generation: u64,
+}
+
+impl Store {
+    pub fn new(layout: Arc<Layout>) -> Self {
+        Self { partitions: vec![Arc::default(); layout.partition_count()], layout, generation: 0 }
+    }
+
+    pub fn segments_of(&self, partition: usize) -> &[Arc<Segment>] {
+        &self.partitions[partition].segments
+    }
+
+    /// Every segment with the address of its first row.
+    pub fn segments(&self) -> impl Iterator<Item = (Address, &Segment)> {
+        self.partitions.iter().enumerate().flat_map(|(number, partition)| {
+            partition.segments.iter().enumerate().map(move |(at, segment)| (Address::new(number, at, 0), &**segment))
+        })
+    }
+
+    pub fn segment(&self, address: Address) -> &Segment {
+        &self.segments_of(address.partition())[address.segment()]
+    }
+
+    /// For each partition, how many segments come before it; then the total.
+    pub fn segment_numbering(&self) -> Vec<usize> {
+        let counts = self.partitions.iter().scan(0, |total, partition| {
+            *total += partition.segments.len();
+            Some(*total)
+        });
+        [0].into_iter().chain(counts).collect()
+    }
+
+    pub fn row_count(&self) -> u64 {
+        self.segments().map(|(_, segment)| segment.live_rows as u64).sum()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let runs = self.partitions.iter().flat_map(|partition| &partition.runs).map(|run| run.keys.bytes());
+        self.segments().map(|(_, segment)| segment.bytes).chain(runs).sum()
+    }
+
+    /// The columns `ids` of the rows at `addresses`.
+    pub fn fetch(&self, addresses: &[Address], ids: &Arc<[ColumnId]>) -> Result<Batch> {
+        let mut builder = BatchBuilder::like(&self.layout.empty().project(ids)?);
+        builder.reserve(addresses.len());
+        let positions = self.layout.positions(ids);
+        by_segment(addresses, |segment, offsets, _| {
+            builder
+                .extend_from(positions.iter().map(|position| &self.segment(segment).rows.columns[*position]), offsets);
+        });
+        Ok(builder.finish())
+    }
+
+    /// The row that has each key of `rows`. A key with a NULL in it finds nothing.
+    pub fn find_keys(&self, rows: &Batch) -> Result<Vec<Option<Address>>> {
+        let mut found = self.find(rows, &self.layout.key, self.layout.key_decides_partition())?;
+        if let Some(valid) = all_valid(&rows.columns_of(&self.layout.key)?) {
+            found.iter_mut().zip(&valid).for_each(|(address, valid)| *address = address.filter(|_| valid));
+        }
+        Ok(found)
+    }
+
+    /// Where each of `rows` is, given their identity and partitioning columns.
+    pub fn find_rows(&self, rows: &Batch) -> Result<Vec<Option<Address>>> {
+        self.find(rows, &self.layout.identity, true)
+    }
+
+    fn find(&self, rows: &Batch, by: &[ColumnId], placed: bool) -> Result<Vec<Option<Address>>> {
+        let (positions, wanted) = (self.layout.positions(by), rows.columns_of(by)?);
+        let partitioning = self.layout.partitioning.as_ref().filter(|_| placed);
+        let places = partitioning.map(|partitioning| partitioning.locate_rows(rows)).transpose()?;
+        let search = |(row, hash): (usize, u64)| {
+            let mut candidates = match places.as_ref().map(|places| places[row]) {
+                Some(NO_PARTITION) => 0..0,
+                Some(partition) => partition as usize..partition as usize + 1,
+                None => 0..self.partitions.len(),
+            };
+            candidates.find_map(|number| {
+                let Partition { segments, runs } = &*self.partitions[number];
+                runs.iter().find_map(|run| {
+                    let (at, offset) =
+                        run.keys.find(&segments[run.segments.clone()], hash, &positions, &wanted, row)?;
+                    Some(Address::new(number, run.segments.start + at, offset))
+                })
+            })
+        };
+        Ok(self.layout.hashes(rows)?.into_iter().enumerate().map(search).collect())
+    }
+
+    /// Deletes the marked rows of one segment.
+    pub fn delete(&mut self, segment: Address, marked: &BooleanBuffer) {
+        let segment = self.segment_mut(segment);
+        let live = segment.live.as_ref().map_or_else(|| !marked, |live| live & &!marked);
+        segment.live_rows = live.count_set_bits();
+        segment.live = Some(live);
+    }
+
+    /// Replaces a column of one segment. It must be no part of the key.
+    pub fn replace(&mut self, segment: Address, position: usize, column: ArrayRef) {
+        let segment = self.segment_mut(segment);
+        segment.bytes += column.get_buffer_memory_size() as u64;
+        segment.bytes -= std::mem::replace(&mut segment.rows.columns[position], column).get_buffer_memory_size() as u64;
+    }
+
+    fn segment_mut(&mut self, address: Address) -> &mut Segment {
+        Arc::make_mut(&mut Arc::make_mut(&mut self.partitions[address.partition()]).segments[address.segment()])
+    }
+}

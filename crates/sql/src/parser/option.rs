@@ -1,0 +1,147 @@
+//! The options of tables, indexes and partitions.
+
+use sqlparser::tokenizer::Token;
+
+use super::reader::Reader;
+use super::{Parsing, error_at};
+use crate::statement::{Change, Collation};
+use crate::suggestion;
+
+/// Options that change nothing here and may be written without `=`.
+const IDLE_WITH_VALUE: [&str; 27] = [
+    "AUTO_INCREMENT_MODE",
+    "AVG_ROW_LENGTH",
+    "BLOCK_SIZE",
+    "COMMENT",
+    "COMPRESSION",
+    "ENGINE",
+    "INITRANS",
+    "KEY_BLOCK_SIZE",
+    "LOCALITY",
+    "MAXTRANS",
+    "MAX_ROWS",
+    "MIN_ROWS",
+    "ORGANIZATION",
+    "PCTFREE",
+    "PCTUSED",
+    "PRIMARY_ZONE",
+    "REPLICA_NUM",
+    "ROW_FORMAT",
+    "STORAGE",
+    "STORING",
+    "TABLEGROUP",
+    "TABLESPACE",
+    "TABLET_SIZE",
+    "TABLE_MODE",
+    "USE_BLOOM_FILTER",
+    "WITH COLUMN GROUP",
+    "WITH PARSER",
+];
+
+const IDLE_ALONE: [&str; 23] = [
+    "COMPRESS FOR ARCHIVE HIGH",
+    "COMPRESS FOR ARCHIVE LOW",
+    "COMPRESS FOR ARCHIVE",
+    "COMPRESS FOR QUERY HIGH",
+    "COMPRESS FOR QUERY LOW",
+    "COMPRESS FOR QUERY",
+    "COMPRESS FOR OLTP",
+    "COMPRESS BASIC",
+    "COMPRESS",
+    "NOCOMPRESS",
+    "LOGGING",
+    "NOLOGGING",
+    "ENABLE ROW MOVEMENT",
+    "DISABLE ROW MOVEMENT",
+    "READ WRITE",
+    "USING BTREE",
+    "USING HASH",
+    "USING INDEX",
+    "VISIBLE",
+    "INVISIBLE",
+    "ENABLE",
+    "VALIDATE",
+    "ONLINE",
+];
+
+impl Reader<'_> {
+    /// A table's options and partitioning, in any order.
+    pub fn options(&mut self, changes: &mut Vec<Change>) -> Parsing<Collation> {
+        let mut collation = Collation::default();
+        loop {
+            // Options may have commas between them, which also part the changes of one ALTER TABLE.
+            if self.at(",") && (*self.peek(2) == Token::Eq || self.at_any(&[", DEFAULT", ", PARALLEL", ", COMMENT"])) {
+                self.take(",");
+            }
+            self.take("DEFAULT");
+            if let Some(degree) = self.parallel()? {
+                changes.push(Change::Parallel(degree));
+            } else if self.take_any(&["AUTO_INCREMENT =", "AUTO_INCREMENT"]) {
+                changes.push(Change::AutoIncrement(self.number("the next auto-increment value")?));
+            } else if self.at("PARTITION BY") {
+                changes.push(Change::Partition(Some(self.partitioning()?)));
+            } else if !self.collation(&mut collation)? && !self.idle_option()? {
+                return Ok(collation);
+            }
+        }
+    }
+
+    /// The degree of a PARALLEL or NOPARALLEL attribute, if one comes next.
+    pub fn parallel(&mut self) -> Parsing<Option<u32>> {
+        if self.take("NOPARALLEL") {
+            return Ok(Some(1));
+        }
+        if !self.take_any(&["PARALLEL =", "PARALLEL"]) {
+            return Ok(None);
+        }
+        if !self.take_any(&["( DEGREE", "("]) {
+            return self.degree().map(Some);
+        }
+        let degree = self.degree()?;
+        if self.take("INSTANCES") {
+            self.skip()?;
+        }
+        self.expect(")")?;
+        Ok(Some(degree))
+    }
+
+    pub fn degree(&mut self) -> Parsing<u32> {
+        let start = self.span().start;
+        let degree = self.number("a degree of parallelism, as in PARALLEL 8")?;
+        if degree == 0 { Err(error_at(start, "a degree of parallelism must be at least 1")) } else { Ok(degree) }
+    }
+
+    pub fn collation(&mut self, collation: &mut Collation) -> Parsing<bool> {
+        let stated = if self.take_any(&["CHARACTER SET", "CHARSET"]) {
+            &mut collation.character_set
+        } else if self.take("COLLATE") {
+            &mut collation.name
+        } else {
+            return Ok(false);
+        };
+        self.take("=");
+        *stated = Some(self.name()?.value.to_lowercase());
+        Ok(true)
+    }
+
+    /// Passes over one option that changes nothing here, if one comes next.
+    pub fn idle_option(&mut self) -> Parsing<bool> {
+        if self.take_any(&IDLE_ALONE) {
+            return Ok(true);
+        }
+        if !self.take_any(&IDLE_WITH_VALUE) && !self.take_any(&["DATA DIRECTORY", "INDEX DIRECTORY"]) {
+            let (Token::Word(name), Token::Eq) = (self.peek(0), self.peek(1)) else { return Ok(false) };
+            let misspelling = suggestion(&name.value, ["PARALLEL"]);
+            if !misspelling.is_empty() {
+                self.warnings.push(format!("the option {} changes nothing{misspelling}", name.value));
+            }
+            self.skip()?;
+        }
+        self.take("=");
+        if *self.peek(0) == Token::Minus {
+            self.skip()?;
+        }
+        self.skip()?;
+        Ok(true)
+    }
+}

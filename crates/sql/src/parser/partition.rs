@@ -1,0 +1,93 @@
+//! PARTITION BY.
+
+use sqlparser::ast::{Expr, Ident};
+
+use super::reader::Reader;
+use super::{Parsing, error_at};
+use crate::statement::{Partition, PartitionMethod, Partitioning};
+
+/// As in OceanBase's MySQL mode.
+const MAX_PARTITIONS: usize = 8192;
+
+impl Reader<'_> {
+    pub fn partitioning(&mut self) -> Parsing<Partitioning> {
+        let span = self.span();
+        self.expect("PARTITION BY")?;
+        let (method, keys) = self.partition_keys()?;
+        let mut count = None;
+        loop {
+            if self.take("PARTITIONS") {
+                count = Some(self.number::<usize>("the number of partitions")?);
+            } else if self.take("SUBPARTITION BY") {
+                self.partition_keys()?;
+                self.warn("subpartitions are left out: tables are cut by their first level of partitions only");
+            } else if self.take_any(&["SUBPARTITIONS", "SUBPARTITION TEMPLATE"]) {
+                self.skip()?;
+            } else if self.at("INTERVAL") {
+                return Err(self.refuse("INTERVAL partitioning", 0));
+            } else {
+                break;
+            }
+        }
+        let listed = self.at("( PARTITION") || matches!(method, PartitionMethod::Range | PartitionMethod::List);
+        let mut partitions = if listed { self.bracketed(|reader| reader.partition(method))? } else { Vec::new() };
+        let count = count.unwrap_or(partitions.len().max(1));
+        if !(1..=MAX_PARTITIONS).contains(&count) {
+            return Err(error_at(span.start, format!("there can be 1 to {MAX_PARTITIONS} partitions, not {count}")));
+        }
+        if !listed {
+            let numbered =
+                |number| Partition { name: Ident::with_span(span, format!("p{number}")), values: Vec::new() };
+            partitions = (0..count).map(numbered).collect();
+        } else if partitions.len() != count {
+            return Err(error_at(span.start, format!("PARTITIONS says {count}, but {} are listed", partitions.len())));
+        }
+        Ok(Partitioning { span, method, keys, partitions })
+    }
+
+    fn partition_keys(&mut self) -> Parsing<(PartitionMethod, Vec<Expr>)> {
+        self.take("LINEAR");
+        let method = self.choose(&[
+            ("HASH", PartitionMethod::Hash),
+            ("KEY", PartitionMethod::Key),
+            ("RANGE", PartitionMethod::Range),
+            ("LIST", PartitionMethod::List),
+        ]);
+        let method = method.ok_or_else(|| self.expected("HASH, KEY, RANGE or LIST"))?;
+        self.take("COLUMNS");
+        if self.take("ALGORITHM =") {
+            self.skip()?;
+        }
+        let of_primary_key = method == PartitionMethod::Key && self.take("( )");
+        Ok((method, if of_primary_key { Vec::new() } else { self.bracketed(Self::expression)? }))
+    }
+
+    fn partition(&mut self, method: PartitionMethod) -> Parsing<Partition> {
+        self.expect("PARTITION")?;
+        let name = self.name()?;
+        let values = match method {
+            PartitionMethod::Hash | PartitionMethod::Key => Vec::new(),
+            PartitionMethod::Range => {
+                self.expect("VALUES LESS THAN")?;
+                let bound = |reader: &mut Self| (!reader.take("MAXVALUE")).then(|| reader.expression()).transpose();
+                vec![if self.take("MAXVALUE") { vec![None] } else { self.bracketed(bound)? }]
+            }
+            PartitionMethod::List if self.take_any(&["VALUES IN ( DEFAULT )", "VALUES ( DEFAULT )", "DEFAULT"]) => {
+                Vec::new()
+            }
+            PartitionMethod::List => {
+                self.expect("VALUES")?;
+                self.take("IN");
+                self.bracketed(|reader| match reader.expression()? {
+                    Expr::Tuple(values) => Ok(values.into_iter().map(Some).collect()),
+                    value => Ok(vec![Some(value)]),
+                })?
+            }
+        };
+        while self.idle_option()? {}
+        if self.at("( SUBPARTITION") {
+            self.skip()?;
+        }
+        Ok(Partition { name, values })
+    }
+}

@@ -1,0 +1,74 @@
+//! Puts a conclusion into words, as the run that is printed and saved.
+
+use pxtune_advisor::conclude::{Conclusion, Recommendation, StatementConclusion};
+use pxtune_advisor::measurements::Ending;
+use pxtune_advisor::record::{Advice, FORMAT, Run, Statement};
+
+use super::wording;
+
+pub fn record(conclusion: &Conclusion) -> Run {
+    let measurements = conclusion.measurements;
+    let conditions = &measurements.conditions;
+    Run {
+        format: FORMAT,
+        cores: conclusion.cores,
+        basis: conclusion.basis,
+        clients: conditions.clients,
+        machine: conditions.machine.clone(),
+        cores_run_on: conditions.capabilities.can_be_pinned.then(|| conditions.cores_run_on()),
+        target: conditions.target.clone(),
+        started: conditions.started.clone(),
+        workload: conditions.workload.clone(),
+        scale: conditions.scale,
+        seed: conditions.seed,
+        tolerance_percent: conclusion.goal.tolerance_percent,
+        max_workers: conclusion.goal.max_workers,
+        io_latency_seconds: conditions.io_latency_seconds,
+        calibration_seconds: measurements.calibration_seconds.clone(),
+        interrupted: matches!(measurements.ending, None | Some(Ending::Interrupted)),
+        caveats: conclusion.caveats.iter().map(|caveat| wording::caveat(*caveat, conclusion)).collect(),
+        statements: conclusion.statements.iter().map(|one| statement(conclusion, one)).collect(),
+        shapes: conclusion.shapes.clone(),
+        other_cores: conclusion.other_cores.clone(),
+    }
+}
+
+fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statement {
+    let runs = statement.runs;
+    let typical = runs.typical_plan.as_ref();
+    let advised = statement.advice.as_ref().ok().map(|advice| &runs.dops[&advice.choice.dop]);
+    let shown = advised.filter(|at| at.dop > 1).map(|at| &at.plan).or(typical);
+    Statement {
+        name: runs.name.clone(),
+        sql: runs.sql.clone(),
+        shape: typical.and_then(|plan| plan.facts.shape),
+        concurrent_dfos: typical.and_then(|plan| plan.facts.concurrent_dfos),
+        basis: (typical.is_some() && statement.basis != conclusion.basis).then_some(statement.basis),
+        rows: runs.rows(),
+        plan: shown.map(|plan| plan.text.clone()).unwrap_or_default(),
+        dfos: shown.map(|plan| plan.dfos.clone()).unwrap_or_default(),
+        points: statement.points.clone(),
+        advice: statement.advice.as_ref().ok().map(|chosen| advice(conclusion, statement, chosen)),
+        findings: statement.findings.iter().map(wording::finding).collect(),
+        error: statement.advice.as_ref().err().map(|cause| wording::no_advice(cause, conclusion)),
+    }
+}
+
+fn advice(conclusion: &Conclusion, statement: &StatementConclusion, chosen: &Recommendation) -> Advice {
+    let choice = &chosen.choice;
+    let at = &statement.runs.dops[&choice.dop];
+    Advice {
+        dop: choice.dop,
+        range: choice.range,
+        rule_dop: chosen.rule_dop,
+        verdict: choice.verdict(),
+        hint: at.plan.hint.clone(),
+        reason: wording::reason(conclusion, statement, chosen),
+        speedup: statement.loss_against_advice(1).map(|loss| 1.0 + loss),
+        workers: at.workers(),
+        rule_loss: statement.loss_against_advice(chosen.rule_dop),
+        limit: wording::limit(chosen, conclusion.cores),
+        apply: at.remedies.clone(),
+        per_table: chosen.per_table.clone(),
+    }
+}

@@ -1,0 +1,54 @@
+//! What a reader must know to trust a run's figures, and why a statement has none.
+
+use pxtune_advisor::conclude::{Caveat, Conclusion, NoAdvice};
+use pxtune_advisor::measurements::Ending;
+
+use crate::report::words;
+
+const UNSEEN: &str = "A projection cannot see memory bandwidth, NUMA or shared caches, and its intervals leave out the model's own error.";
+
+pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
+    match caveat {
+        Caveat::Interrupted => "The sweep was interrupted, so it holds only what was measured until then.".into(),
+        Caveat::BudgetSpent => "The budget ran out before every statement had the runs that it needed.".into(),
+        Caveat::Projected => format!(
+            "Times are projected onto {} cores from each worker's CPU time in real runs on {}; the report keeps the wall \
+             clock of those runs beside them. {UNSEEN}",
+            conclusion.cores,
+            conclusion.measurements.conditions.cores_run_on(),
+        ),
+        Caveat::WritesProjected => format!("Concurrent writes are projected; only the queries are measured. {UNSEEN}"),
+        Caveat::ClientsProjected => {
+            "Projected clients come from runs of one client: they share the cores but no locks, \
+                                     and their 95th percentile shows only how those runs varied."
+                .into()
+        }
+        Caveat::BuiltinEngine => "The built-in engine follows OceanBase's execution model but has its own speeds, and \
+                                  its data is in memory. Confirm the advice on the server with --target."
+            .into(),
+        Caveat::CommitNotTimed => "Every write was rolled back, so COMMIT was not timed.".into(),
+        Caveat::DebugBuild => {
+            "This build of pxtune is not optimised, which distorts its times; build it with --release.".into()
+        }
+    }
+}
+
+pub fn no_advice(cause: &NoAdvice, conclusion: &Conclusion) -> String {
+    match (cause, conclusion.goal.max_workers) {
+        (NoAdvice::Failed(error), _) => error.clone(),
+        (NoAdvice::TimedOutEverywhere { limit_seconds }, _) => {
+            format!("timed out after {} at every DOP; raise --timeout", words::duration(*limit_seconds))
+        }
+        (NoAdvice::NoDopAllowed, Some(most)) => {
+            format!("no DOP of the sweep both ran as asked and fits --max-workers {most}; add lower ones to --dop")
+        }
+        (NoAdvice::NoDopAllowed, None) => "no DOP of the sweep ran as asked; add lower ones to --dop".into(),
+        (NoAdvice::NotReached, _) => match &conclusion.measurements.ending {
+            Some(Ending::Failed(error)) => format!("skipped: {error}"),
+            Some(Ending::Interrupted) | None => "skipped: interrupted".into(),
+            Some(Ending::BudgetSpent | Ending::Finished) => {
+                "skipped: the budget was spent; raise --budget, or spend it better with --adaptive".into()
+            }
+        },
+    }
+}

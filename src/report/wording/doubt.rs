@@ -1,0 +1,45 @@
+//! Why a verdict is `inconclusive`, and what would settle it.
+
+use itertools::Itertools;
+use pxtune_advisor::goal::Goal;
+use pxtune_advisor::recommend::{Choice, Doubt};
+
+use crate::report::words::percent;
+
+/// Who makes the further runs.
+#[derive(Clone, Copy)]
+pub enum Timer {
+    Sweep,
+    /// The user, whose timings `fit` reads.
+    User,
+}
+
+pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String {
+    let more_runs = |runs: u32| match timer {
+        Timer::Sweep => format!("--dop {} --runs {runs}", choice.in_question.iter().sorted().join(",")),
+        Timer::User => format!("about {runs} runs each of {}", choice.in_question.iter().take(4).sorted().join(", ")),
+    };
+    match doubt {
+        Doubt::OneDop => "There is nothing to compare it with: time at least two values.".into(),
+        Doubt::OneSample => format!("Single runs cannot tell a difference from noise; {} would.", more_runs(5)),
+        Doubt::Noise { runs } => format!(
+            "It is only {} sure to lose less than {} against the best; {}, or a quieter machine, should settle it.",
+            percent((choice.confidence * 100.0).floor() / 100.0),
+            percent(goal.allowed_loss()),
+            more_runs(runs),
+        ),
+        Doubt::GainUnproven { runs } => {
+            format!("Its gain over DOP 1 may be noise; {} should settle it.", more_runs(runs))
+        }
+        Doubt::Stalled { dop } => {
+            format!(
+                "DOP {dop} was faster until one run timed out; a longer --timeout would show whether that was chance."
+            )
+        }
+        Doubt::NoRows => "It touches no rows; sweep it on data that it matches.".into(),
+        Doubt::RowsChanged => "The tables changed between runs; sweep again while nobody writes to them.".into(),
+        Doubt::HigherDopsNotSwept => {
+            "It is the highest DOP of a sweep that was made for fewer cores; sweep again with this --cores.".into()
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Findings in words.
+
+use itertools::Itertools;
+use pxtune_advisor::findings::{Figures, Finding, FromRuns, SendRelief};
+use pxtune_advisor::record::WordedFinding;
+
+use super::{actor, fit, server_findings};
+use crate::report::words::{duration, percent};
+
+pub fn finding(finding: &Finding) -> WordedFinding {
+    let message = match &finding.figures {
+        Figures::PlannerNote { note, .. } => note.clone(),
+        Figures::Runs(figures) => message(figures),
+        Figures::Server(figures) => server_findings::message(figures),
+        Figures::Timings(figures) => fit::message(figures),
+    };
+    WordedFinding { code: finding.code().to_string(), message, fix: finding.fix.clone() }
+}
+
+fn message(figures: &FromRuns) -> String {
+    match figures {
+        FromRuns::NoRows => "The statement touches no rows, so its timing says nothing about real data. Check its \
+                             filters and joins, and that its tables are loaded."
+            .into(),
+        FromRuns::RowsChanged => "The row count differed between runs, so they did not all do the same work.".into(),
+        FromRuns::WritesProjected => "Concurrent writes are not run: these times are projected from one client's work.".into(),
+        FromRuns::AlwaysSerial => "The plan is serial whatever DOP is asked for, so only DOP 1 was run.".into(),
+        FromRuns::SerialWrite => "Only the read is parallel: the coordinator writes every row by itself, so no DOP makes \
+                                  the statement faster than its write. The plan's notes may say what blocks parallel DML."
+            .into(),
+        FromRuns::Downgraded { dops, by_worker_budget } => {
+            let cases = dops.iter().map(|[asked, obtained]| format!("DOP {asked} ran as {obtained}")).join(", ");
+            let remedy = if *by_worker_budget {
+                "The worker budget granted less than was planned; raise it to go higher."
+            } else {
+                "The plan itself goes no higher, as when it works partition by partition; more partitions would lift that."
+            };
+            format!("{cases}; such a DOP is never advised. {remedy}")
+        }
+        FromRuns::NotGranted { dops } => {
+            format!("The worker budget does not grant DOP {}, so the sweep stops below.", dops.iter().join(", "))
+        }
+        FromRuns::TimedOut { dops, limit_seconds } => format!(
+            "At DOP {} the statement timed out after {}, so it has no time there.",
+            dops.iter().join(", "),
+            duration(*limit_seconds)
+        ),
+        FromRuns::Skew { dop, dfo, share_of_rows, times_even_share } => format!(
+            "At DOP {dop}, one worker of {} gets {} of the rows, {times_even_share:.1} times its even share, and the \
+             others wait for it. A hot key, or few keys or partitions for so many workers, does this; broadcast the \
+             smaller input (PQ_DISTRIBUTE), or distribute by a key with more values.",
+            actor(dfo),
+            percent(*share_of_rows),
+        ),
+        FromRuns::SendBlocked { dop, producer, consumer, blocked_share, relief } => format!(
+            "At DOP {dop}, {} has rows ready faster than {} takes them: by the work that each did, its workers are \
+             blocked on sending for {} of their time. {}",
+            actor(producer),
+            actor(consumer),
+            percent(*blocked_share),
+            send_relief(*relief),
+        ),
+        FromRuns::PlanChanged { between } => format!(
+            "The plan changes {}, so the curve joins different plans. To compare one plan throughout, fix it with \
+             LEADING and PQ_DISTRIBUTE hints.",
+            between.iter().map(|[low, high]| format!("between DOP {low} and {high}")).join(" and ")
+        ),
+        FromRuns::TooSmall { dop, fixed_share } => format!(
+            "Costs that do not grow with the data, such as planning and starting workers, are {} of the time at DOP \
+             {dop}. More data would gain from a higher DOP: sweep at the size that the statement has in production.",
+            percent(*fixed_share),
+        ),
+        FromRuns::Noisy { noise } => format!(
+            "Single runs vary by {}, apart from drift between rounds. A quieter machine, more data or more --runs would \
+             narrow the intervals.",
+            percent(*noise)
+        ),
+        FromRuns::HintReplaced { hints } => {
+            format!("The sweep's DOP took the place of the statement's own {}.", hints.join(" "))
+        }
+        FromRuns::Unrepeatable => "The statement gives other values on every run, as a clock or RAND() does, so only its \
+                                   row count was checked."
+            .into(),
+    }
+}
+
+fn send_relief(relief: SendRelief) -> &'static str {
+    match relief {
+        SendRelief::RelieveCoordinator => {
+            "More workers only wait longer: make the write parallel, or send the coordinator fewer rows."
+        }
+        SendRelief::EvenOutSkew => "Evening out the skew would relieve them.",
+        SendRelief::FewerProducers => "The producers would keep up with fewer workers.",
+    }
+}

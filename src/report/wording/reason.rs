@@ -1,0 +1,139 @@
+//! Why a DOP is advised.
+
+use itertools::Itertools;
+use pxtune_advisor::conclude::{Conclusion, Recommendation, StatementConclusion};
+use pxtune_advisor::recommend::Doubt;
+use pxtune_advisor::record::Basis;
+use pxtune_plan::EngineId;
+
+use super::actor;
+use super::doubt::{Timer, doubt};
+use crate::report::words::{count, percent};
+
+pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: &Recommendation) -> String {
+    let case = Case { conclusion, statement, advice };
+    let sentences = [
+        Some(case.choice()),
+        case.restriction(),
+        case.idle_workers(),
+        case.certainty(),
+        case.cheaper_tie(),
+        Some(case.rule()),
+        case.rule_assumption(),
+        Some(case.scope()),
+    ];
+    sentences.into_iter().flatten().join(" ")
+}
+
+struct Case<'c> {
+    conclusion: &'c Conclusion<'c>,
+    statement: &'c StatementConclusion<'c>,
+    advice: &'c Recommendation,
+}
+
+impl Case<'_> {
+    fn choice(&self) -> String {
+        let choice = &self.advice.choice;
+        let (dop, best, tolerance) = (choice.dop, choice.best, self.conclusion.goal.tolerance_percent);
+        if choice.estimates.len() == 1 {
+            return if choice.doubt == Some(Doubt::OneDop) {
+                format!("DOP {dop} is the only one that was timed.")
+            } else {
+                format!("DOP {dop} is the only one of this sweep that the statement can be given.")
+            };
+        }
+        if dop == 1 {
+            let verb = if choice.doubt.is_none() { "does not pay" } else { "was not seen to pay" };
+            return format!("Parallelism {verb}: no DOP is more than {tolerance}% faster than DOP 1.");
+        }
+        let standing = if dop == best {
+            format!("DOP {dop} is the fastest, and no smaller one comes within {tolerance}%")
+        } else {
+            format!("DOP {dop} is the smallest within {tolerance}% of the fastest, DOP {best}")
+        };
+        let workers = count(self.statement.runs.dops[&dop].workers(), "worker");
+        match self.statement.loss_against_advice(1) {
+            Some(loss) => format!("{standing}. It is {:.1} times as fast as DOP 1, on {workers}.", 1.0 + loss),
+            None => format!("{standing}. It takes {workers}."),
+        }
+    }
+
+    /// What kept a faster DOP from being advised.
+    fn restriction(&self) -> Option<String> {
+        let goal = &self.conclusion.goal;
+        let too_wide = self.statement.points.iter().filter(|point| !goal.allows(point.workers));
+        let fastest = too_wide.min_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
+        let (saving, limit) = (-self.statement.loss_against_advice(fastest.dop)?, goal.max_workers?);
+        (saving > goal.tolerance()).then(|| {
+            let (dop, workers, saving) = (fastest.dop, fastest.workers, percent(saving));
+            format!("DOP {dop} would save {saving}, but its {workers} workers exceed --max-workers {limit}.")
+        })
+    }
+
+    fn idle_workers(&self) -> Option<String> {
+        let dop = self.advice.first_idle_dop?;
+        Some(format!("DOP {dop} only adds workers that get no rows, so any gain there is noise."))
+    }
+
+    fn certainty(&self) -> Option<String> {
+        let (choice, goal) = (&self.advice.choice, &self.conclusion.goal);
+        match choice.doubt {
+            Some(cause) => Some(doubt(cause, choice, goal, Timer::Sweep)),
+            None if choice.estimates.len() == 1 => None,
+            None => Some(format!(
+                "With 90% confidence it loses less than {} against the best.",
+                percent(goal.allowed_loss())
+            )),
+        }
+    }
+
+    fn cheaper_tie(&self) -> Option<String> {
+        let choice = &self.advice.choice;
+        let [lowest, _] = choice.range;
+        (lowest < choice.dop && choice.doubt.is_none())
+            .then(|| format!("More runs may show that DOP {lowest} does as well."))
+    }
+
+    fn rule(&self) -> String {
+        let rule_dop = self.advice.rule_dop;
+        let timed = self.statement.runs.timed().find(|at| at.dop == rule_dop);
+        let outcome = match (timed, self.statement.loss_against_advice(rule_dop)) {
+            _ if rule_dop == self.advice.choice.dop => return "The rule of thumb gives the same DOP.".into(),
+            (Some(at), _) if !at.is_granted() => format!("runs as DOP {}", at.obtained()),
+            (_, Some(loss)) if loss >= 0.005 => format!("takes {} longer", percent(loss)),
+            (_, Some(loss)) if loss <= -0.005 => format!("takes {} less, on more workers", percent(-loss)),
+            (_, Some(_)) => "takes as long".into(),
+            (_, None) => "was not timed".into(),
+        };
+        format!("The rule of thumb's DOP {rule_dop} {outcome}.")
+    }
+
+    /// Where the plan is not what the rule takes it for.
+    fn rule_assumption(&self) -> Option<String> {
+        let plan = self.statement.runs.typical_plan.as_ref().filter(|_| self.advice.ran_in_parallel)?;
+        let (assumed, running) = (self.advice.shape.assumed_dfos(), plan.facts.concurrent_dfos.unwrap_or(1));
+        let other_number = (running != assumed).then(|| format!("this plan runs {running}"));
+        let lopsided = self.advice.does_most_work.as_ref();
+        let lopsided = lopsided.map(|(named, share)| format!("{} does {} of the work", actor(named), percent(*share)));
+        let differences = other_number.into_iter().chain(lopsided).join(" and ");
+        let assumption = if assumed == 1 { "one DFO".into() } else { format!("{assumed} equally busy DFOs") };
+        (!differences.is_empty()).then(|| format!("The rule assumes {assumption} at a time, but {differences}."))
+    }
+
+    fn scope(&self) -> String {
+        let (conditions, runs) = (&self.conclusion.measurements.conditions, self.statement.runs);
+        let cores = count(self.conclusion.cores, "core");
+        let basis = match self.statement.basis {
+            Basis::Measured => format!("Measured on {cores}"),
+            Basis::Projected => format!("The times are projected onto {cores}"),
+        };
+        let load = if conditions.clients > 1 { format!(" with {} clients", conditions.clients) } else { String::new() };
+        let engine = match conditions.target.engine {
+            EngineId::Builtin => "the built-in engine".into(),
+            server => format!("this {server} server"),
+        };
+        let result = format!("{} returned or written", count(runs.rows().unwrap_or(0), "row"));
+        let size = runs.table_rows.map(|rows| format!("{} in its tables and ", count(rows, "row"))).unwrap_or_default();
+        format!("{basis}{load}, on {engine}, with {size}{result}; other data sizes may want another DOP.")
+    }
+}

@@ -1,0 +1,152 @@
+//! Makes single runs, checks their results, and logs them.
+
+use pxtune_advisor::conclude::{Machinery, View};
+use pxtune_advisor::findings::{Code, Finding, FromRuns};
+use pxtune_advisor::measurements::{Check, Entry, StatementRuns, Timing};
+use pxtune_advisor::record::Basis;
+use pxtune_plan::profile::Profile;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::log::Log;
+use super::{Host, Settings};
+use crate::targets::{Degree, Execution, Failure, Target};
+use crate::workload::NamedStatement;
+
+/// How often each client repeats a query for one sample, so that most of the time all of them are busy.
+const CLIENT_REPEATS: u32 = 4;
+/// Runs without data at each DOP. They are quick, and their median counts.
+const EMPTY_RUNS: usize = 3;
+
+/// What every statement's sweep shares.
+pub struct Runner<'a> {
+    pub target: &'a mut dyn Target,
+    pub host: &'a dyn Host,
+    pub settings: &'a Settings,
+    pub log: Log<'a>,
+    pub random: Xoshiro256PlusPlus,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(target: &'a mut dyn Target, host: &'a dyn Host, settings: &'a Settings, log: Log<'a>) -> Self {
+        Self { target, host, settings, log, random: Xoshiro256PlusPlus::seed_from_u64(settings.seed) }
+    }
+
+    /// What has been measured of a statement so far.
+    pub fn runs(&self, statement: &NamedStatement) -> &StatementRuns {
+        self.log.measurements.statement(&statement.name).expect("every statement is logged before the first run")
+    }
+
+    pub fn view(&self, statement: &NamedStatement) -> View<'_> {
+        View::new(self.runs(statement), Machinery::of(&self.log.measurements.conditions), self.settings.goal)
+    }
+
+    /// Logs the findings whose code is new: each DOP tends to repeat them in its own figures.
+    pub fn note(&mut self, statement: &NamedStatement, mut findings: Vec<Finding>) -> Result<(), Failure> {
+        findings.retain(|finding| !self.runs(statement).has_finding(finding.code()));
+        let entry = |finding| Entry::Finding { statement: statement.name.clone(), finding };
+        findings.into_iter().try_for_each(|finding| self.log.add(&entry(finding)))
+    }
+
+    /// A DOP's untimed first run, which warms it up and proves its result.
+    pub fn check(&mut self, statement: &NamedStatement, dop: u32) -> Result<(), Failure> {
+        let execution = match self.target.run(statement, &Degree::uniform(dop), true) {
+            Ok(execution) => execution,
+            Err(failure) => return self.end_dop_if_timed_out(statement, dop, failure),
+        };
+        self.verify(statement, &format!("DOP {dop}"), &execution)?;
+        let Execution { rows, checksum, actual_dop, profile, findings, .. } = execution;
+        let check =
+            Check { rows, checksum, actual_dop, busy_workers: profile.as_ref().and_then(Profile::busy_workers) };
+        self.log.add(&Entry::Check { statement: statement.name.clone(), dop, check })?;
+        self.note(statement, findings)
+    }
+
+    pub fn sample(&mut self, statement: &NamedStatement, dop: u32, round: u32) -> Result<(), Failure> {
+        match self.time(statement, &Degree::uniform(dop), round) {
+            Ok(timing) => self.log.add(&Entry::Run(timing)),
+            Err(failure) => self.end_dop_if_timed_out(statement, dop, failure),
+        }
+    }
+
+    /// Times one run, or one batch of several clients' runs, and checks its row count.
+    pub fn time(&mut self, statement: &NamedStatement, degree: &Degree, round: u32) -> Result<Timing, Failure> {
+        let label = format!("DOP {}", degree.dop);
+        let timing = Timing { statement: statement.name.clone(), dop: degree.dop, round, ..Timing::default() };
+        let machinery = Machinery::of(&self.log.measurements.conditions).for_statement(self.runs(statement).writes);
+        if machinery.clients > 1 && machinery.basis == Basis::Measured {
+            let batch = self.target.run_concurrently(statement, degree, machinery.clients, CLIENT_REPEATS)?;
+            batch.runs.iter().try_for_each(|run| self.verify_rows(statement, &label, run.rows))?;
+            let latencies = batch.runs.iter().map(|run| run.seconds).collect();
+            return Ok(Timing { seconds: batch.seconds / f64::from(CLIENT_REPEATS), latencies, ..timing });
+        }
+        let Execution { seconds, rows, profile, findings, .. } = self.target.run(statement, degree, false)?;
+        if machinery.basis == Basis::Projected && profile.is_none() {
+            return Err(Failure::Statement("it recorded no work to project from".into()));
+        }
+        self.verify_rows(statement, &label, rows)?;
+        self.note(statement, findings)?;
+        Ok(Timing { seconds, profile, ..timing })
+    }
+
+    /// Times what a DOP costs however few rows there are, where the target can show it.
+    pub fn time_without_data(&mut self, statement: &NamedStatement, dop: u32) -> Result<(), Failure> {
+        for _ in self.runs(statement).dops[&dop].empty_runs.len()..EMPTY_RUNS {
+            let Some(Execution { seconds, profile, .. }) = self.target.fixed_cost(statement, &Degree::uniform(dop))
+            else {
+                break;
+            };
+            self.log.add(&Entry::EmptyRun(Timing {
+                statement: statement.name.clone(),
+                dop,
+                seconds,
+                profile,
+                ..Timing::default()
+            }))?;
+        }
+        Ok(())
+    }
+
+    /// Logs a failure that ends one statement. One that ends the sweep is passed on.
+    pub fn give_up_on(&mut self, statement: &NamedStatement, failure: Failure) -> Result<(), Failure> {
+        match failure {
+            Failure::Interrupted | Failure::Fatal(_) => Err(failure),
+            _ => self.log.add(&Entry::Failure { statement: statement.name.clone(), error: failure.to_string() }),
+        }
+    }
+
+    /// A timeout ends its DOP and no more. Any other failure is passed on.
+    fn end_dop_if_timed_out(&mut self, statement: &NamedStatement, dop: u32, failure: Failure) -> Result<(), Failure> {
+        let Failure::TimedOut(limit) = failure else { return Err(failure) };
+        self.log.add(&Entry::Timeout { statement: statement.name.clone(), dop, limit_seconds: limit.as_secs_f64() })
+    }
+
+    fn verify_rows(&mut self, statement: &NamedStatement, label: &str, rows: u64) -> Result<(), Failure> {
+        let first = self.runs(statement).first_check.as_ref().map(|(dop, check)| (*dop, check.rows));
+        let Some((first_dop, expected)) = first.filter(|(_, expected)| *expected != rows) else { return Ok(()) };
+        if self.target.has_live_tables() {
+            return self.note(statement, vec![FromRuns::RowsChanged.into()]);
+        }
+        Err(Failure::Statement(format!(
+            "the row count is {rows} at {label} but was {expected} at DOP {first_dop}, so the runs cannot be compared"
+        )))
+    }
+
+    /// Fails unless a checked run gave the same result as the first. `label` names the run in the error.
+    pub fn verify(&mut self, statement: &NamedStatement, label: &str, execution: &Execution) -> Result<(), Failure> {
+        self.verify_rows(statement, label, execution.rows)?;
+        let runs = self.runs(statement);
+        let Some((first_dop, Check { checksum: Some(expected), .. })) = runs.first_check else { return Ok(()) };
+        if runs.has_finding(Code::Unrepeatable) || execution.checksum.is_none_or(|found| found == expected) {
+            return Ok(());
+        }
+        // Clocks and random numbers show themselves by making the first DOP disagree with itself.
+        if self.target.run(statement, &Degree::uniform(first_dop), true)?.checksum == Some(expected) {
+            return Err(Failure::Statement(format!(
+                "the rows at {label} differ from those at DOP {first_dop}; if the statement leaves the choice of rows \
+                 open, as LIMIT does without a full ORDER BY, settle it"
+            )));
+        }
+        self.note(statement, vec![FromRuns::Unrepeatable.into()])
+    }
+}

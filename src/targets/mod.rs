@@ -1,0 +1,109 @@
+//! The engines that a sweep can run on.
+
+pub mod builtin;
+pub mod server;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pxtune_advisor::findings::Finding;
+pub use pxtune_advisor::measurements::{Capabilities, Planned, Undo};
+use pxtune_advisor::record::{Remedy, TargetInfo};
+use pxtune_plan::profile::Profile;
+
+use crate::workload::{NamedStatement, Workload};
+
+/// How parallel a run is asked to be.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Degree {
+    pub dop: u32,
+    /// By alias, the tables that get a DOP of their own.
+    pub table_dops: BTreeMap<String, u32>,
+}
+
+impl Degree {
+    pub fn uniform(dop: u32) -> Self {
+        Self { dop, table_dops: BTreeMap::new() }
+    }
+}
+
+/// One run, already undone.
+#[derive(Debug, Clone, Default)]
+pub struct Execution {
+    pub seconds: f64,
+    pub rows: u64,
+    /// From a checked run, except on tables that others may be changing.
+    pub checksum: Option<u64>,
+    /// From a checked run, where the engine tells.
+    pub actual_dop: Option<u32>,
+    pub profile: Option<Profile>,
+    pub findings: Vec<Finding>,
+}
+
+/// Several clients' runs of one query.
+#[derive(Debug, Clone)]
+pub struct Concurrent {
+    pub seconds: f64,
+    pub runs: Vec<Execution>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("interrupted")]
+    Interrupted,
+    #[error("timed out after {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+    /// This statement cannot be measured; the others can.
+    #[error("{0}")]
+    Statement(String),
+    /// Nothing more can be measured, as after a lost connection.
+    #[error("{0}")]
+    Fatal(String),
+}
+
+/// Hears what a long step is doing: its name, the units done and the units in all.
+pub type LoadProgress<'a> = &'a (dyn Fn(&str, usize, usize) + Sync);
+
+pub trait Target {
+    fn info(&self) -> TargetInfo;
+
+    fn capabilities(&self) -> Capabilities;
+
+    /// The server's cores, where it tells.
+    fn cores(&self) -> Option<u32>;
+
+    /// Runs a workload's set-up and loads in place of the previous one's. Returns warnings to show before measuring.
+    fn prepare(&mut self, workload: &Workload, progress: LoadProgress) -> Result<Vec<String>, Failure>;
+
+    /// Whether the prepared tables are the user's own, which others may be changing.
+    fn has_live_tables(&self) -> bool;
+
+    fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure>;
+
+    /// Runs once and undoes. A `checked` run also gathers the checksum and the actual DOP, so its time is no sample.
+    fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure>;
+
+    /// The rows in the tables that a statement reads, where the engine knows them exactly.
+    fn table_rows(&self, statement: &NamedStatement) -> Option<u64>;
+
+    /// Times what a run costs however few rows there are, where the engine can show it.
+    fn fixed_cost(&mut self, statement: &NamedStatement, degree: &Degree) -> Option<Execution>;
+
+    /// Has `clients` connections each run a query `repeats` times, all at once.
+    fn run_concurrently(
+        &mut self,
+        statement: &NamedStatement,
+        degree: &Degree,
+        clients: u32,
+        repeats: u32,
+    ) -> Result<Concurrent, Failure>;
+
+    /// Ways to apply a DOP other than the hint, as text.
+    fn remedies(&mut self, statement: &NamedStatement, dop: u32) -> Vec<Remedy>;
+
+    /// How to let this many workers run at once, as text.
+    fn worker_budget_sql(&self, workers: u64) -> String;
+
+    /// Removes whatever `prepare` made.
+    fn finish(&mut self) -> Result<(), Failure>;
+}

@@ -1,0 +1,119 @@
+//! `pxtune report` advises again from saved measurements, and measurements.jsonl is a promise.
+
+use std::process::Output;
+
+use serde_json::{Value, json};
+
+use super::{Job, each};
+use crate::support::pxtune;
+
+/// Saved with format 1 of the measurements. They must never be regenerated: users hold files like them.
+const RUN: &str = include_str!("measurements-1/run.json");
+const MEASUREMENTS: &str = include_str!("measurements-1/measurements.jsonl");
+
+fn with_saved(measurements: &str) -> Job {
+    let job = Job::new("");
+    std::fs::create_dir(job.path("out")).unwrap();
+    std::fs::write(job.path("out/run.json"), RUN).unwrap();
+    std::fs::write(job.path("out/measurements.jsonl"), measurements).unwrap();
+    job
+}
+
+fn report(job: &Job, arguments: &str) -> Output {
+    pxtune().current_dir(&job.0).args(["report", "--format", "json"]).args(arguments.split(' ')).output().unwrap()
+}
+
+fn advised(job: &Job, arguments: &str) -> Value {
+    let output = report(job, arguments);
+    assert!(output.status.success(), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn dop(run: &Value) -> u64 {
+    run["statements"][0]["advice"]["dop"].as_u64().unwrap()
+}
+
+#[test]
+fn the_same_goal_gives_the_same_run() {
+    let job = Job::new("-- name: total\nSELECT SUM(amount) FROM sales;\n-- name: bad\nSELECT nope FROM sales;");
+    let swept = job.sweep("--cores 1000 --dop 1,2,4 --runs 3", 1);
+    assert_eq!(advised(&job, "out/run.json --tolerance 5"), swept);
+}
+
+#[test]
+fn format_1_measurements_answer_other_goals_and_cores() {
+    let job = with_saved(MEASUREMENTS);
+    let (same, saved) = (advised(&job, "out --tolerance 5"), serde_json::from_str::<Value>(RUN).unwrap());
+    let wall_clocks = |run: &Value| each(&run["statements"][0]["points"], "measured_samples");
+    assert_eq!((dop(&same), wall_clocks(&same)), (8, wall_clocks(&saved)));
+
+    assert_eq!(dop(&advised(&job, "out --tolerance 100")), 4);
+    let narrow = advised(&job, "out --max-workers 3");
+    assert_eq!((dop(&narrow), &narrow["max_workers"]), (2, &json!(3)));
+    let smaller = advised(&job, "out --cores 4");
+    assert_eq!(
+        (dop(&smaller), &smaller["basis"], &smaller["shapes"][0]["rule_dop"]),
+        (4, &json!("projected"), &json!(4))
+    );
+    assert_eq!(job.saved(), saved);
+    assert!(!job.path("out/report.html").exists(), "the saved run's page would show other advice than its run.json");
+}
+
+#[test]
+fn only_the_cores_that_the_runs_had_are_called_measured() {
+    let run = advised(&with_saved(MEASUREMENTS), "out --cores 2");
+    let point = &run["statements"][0]["points"][1];
+    assert_eq!((&run["basis"], &point["samples"]), (&json!("measured"), &point["measured_samples"]));
+}
+
+#[test]
+fn cores_beyond_the_swept_dops_leave_the_advice_open() {
+    let advice = &advised(&with_saved(MEASUREMENTS), "out --cores 64")["statements"][0]["advice"];
+    assert!(
+        advice["verdict"] == "inconclusive" && advice["reason"].as_str().unwrap().contains("fewer cores"),
+        "{advice}"
+    );
+}
+
+#[test]
+fn a_copy_keeps_the_measurements_and_the_new_goal() {
+    let job = with_saved(MEASUREMENTS);
+    advised(&job, "out --max-workers 3 --out copy");
+    let again = advised(&job, "copy --tolerance 1");
+    assert_eq!((&again["max_workers"], &again["tolerance_percent"]), (&json!(3), &json!(1.0)));
+}
+
+#[test]
+fn a_run_without_its_own_measurements_keeps_its_advice_and_says_so() {
+    let of_another_sweep = with_saved(&MEASUREMENTS.replacen("\"seed\":1", "\"seed\":2", 1));
+    let alone = with_saved("");
+    std::fs::remove_file(alone.path("out/measurements.jsonl")).unwrap();
+    for job in [alone, of_another_sweep] {
+        let output = report(&job, "out --max-workers 3");
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains("cannot advise again with --max-workers"),
+            "{output:?}"
+        );
+        assert_eq!(dop(&serde_json::from_slice(&output.stdout).unwrap()), 8);
+    }
+}
+
+#[test]
+fn half_a_last_line_is_passed_over_and_other_damage_is_refused_by_line() {
+    assert_eq!(dop(&advised(&with_saved(&format!("{MEASUREMENTS}{{\"kind\":\"ru")), "out --tolerance 5")), 8);
+    let with_line = |line: &str| MEASUREMENTS.replacen('\n', &format!("\n{line}\n"), 1);
+    let cases = [
+        (MEASUREMENTS.replacen("\"format\":1", "\"format\":2", 1), "measurements.jsonl:1 has format 2"),
+        (String::new(), "measurements.jsonl:1 is damaged"),
+        (with_line("{"), "measurements.jsonl:2 is damaged"),
+        (with_line(r#"{"kind":"run","statement":"x","dop":1,"round":1,"seconds":1}"#), "names the statement x"),
+        (with_line(r#"{"kind":"calibration","seconds":-1}"#), "not above zero"),
+    ];
+    for (text, cause) in cases {
+        let output = report(&with_saved(&text), "out --tolerance 5");
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
+    }
+}
