@@ -18,10 +18,10 @@ use pxtune_engine::plan::explain;
 use pxtune_engine::plan::node::Op;
 use pxtune_engine::plan::parallel::{Shortfall, ShortfallKind};
 use pxtune_engine::session::{Reply, STACK_BYTES, Session};
-use pxtune_engine::storage::schema::ColumnDef;
 use pxtune_engine::storage::{Catalog, Table};
 use pxtune_plan::profile::{Phase, Profile, Task, Work};
 use pxtune_plan::{Actor, EngineId};
+use pxtune_sql::schema::ColumnDef;
 use pxtune_sql::{self as sql, Kind, Position, Source, Spliced};
 
 pub struct Builtin {
@@ -230,7 +230,7 @@ impl Target for Builtin {
     fn fixed_cost(&mut self, statement: &NamedStatement, degree: &Degree) -> Option<Execution> {
         let (session, source, _) = self.ready(statement, degree).ok()?;
         let mut emptied = session.clone();
-        emptied.catalog.tables.values_mut().for_each(|table| *table = Arc::new(Table::new((*table.def).clone())));
+        emptied.catalog.tables.values_mut().for_each(|table| *table = Arc::new(table.emptied()));
         self.run_on(&emptied, &source, false).ok()
     }
 

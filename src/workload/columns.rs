@@ -10,8 +10,9 @@ use pxtune_engine::batch::Batch;
 use pxtune_engine::error::Error;
 use pxtune_engine::expr::Expr;
 use pxtune_engine::expr::bind::{self, Environment};
-use pxtune_engine::storage::schema::{ColumnDef, TableDef};
-use pxtune_engine::types::SqlType;
+use pxtune_engine::types::{ArrowLayout, Storing};
+use pxtune_sql::schema::{ColumnDef, TableDef};
+use pxtune_sql::types::SqlType;
 
 pub struct Columns {
     pub table: Arc<TableDef>,

@@ -12,7 +12,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 
 use super::Rows;
 use super::columns::Columns;
-use pxtune_engine::storage::schema::TableDef;
+use pxtune_sql::schema::TableDef;
 
 const CHUNK_ROWS: usize = 1 << 17;
 

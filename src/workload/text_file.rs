@@ -15,8 +15,8 @@ use crate::input::number::{self, DecimalMark};
 use crate::input::table::{Row, Span, Table, is_null};
 use crate::input::{self, WrongEncoding, date};
 use crate::machine;
-use pxtune_engine::storage::schema::{ColumnDef, TableDef};
-use pxtune_engine::types::SqlType;
+use pxtune_sql::schema::{ColumnDef, TableDef};
+use pxtune_sql::types::SqlType;
 
 const CHUNK_BYTES: usize = 2 << 20;
 

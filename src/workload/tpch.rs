@@ -13,7 +13,7 @@ use tpchgen_arrow::*;
 
 use super::Rows;
 use super::columns::{Columns, comparable};
-use pxtune_engine::storage::schema::TableDef;
+use pxtune_sql::schema::TableDef;
 
 const CHUNK_ROWS: f64 = 65_536.0;
 /// Below this there is no supplier for a part to come from.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use pxtune_sql::types::TypeError;
 use pxtune_sql::{Position, SyntaxError};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -60,6 +61,15 @@ impl Error {
 impl From<SyntaxError> for Error {
     fn from(error: SyntaxError) -> Self {
         Self::Invalid { message: error.message, position: Some(error.position) }
+    }
+}
+
+impl From<TypeError> for Error {
+    fn from(error: TypeError) -> Self {
+        match error {
+            TypeError::Unsupported(feature) => Self::unsupported(feature),
+            TypeError::Invalid(message) => Self::invalid(message),
+        }
     }
 }
 

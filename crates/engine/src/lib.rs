@@ -1,6 +1,6 @@
 //! The built-in engine: in memory, columnar, with OceanBase's model of parallel execution.
 //!
-//! A statement's path: `session` parses it; `plan::bind` resolves its names and orders its joins; `plan::parallel`
+//! A statement's path: `session` parses it; `plan::serial` resolves its names and orders its joins; `plan::parallel`
 //! cuts it into DFOs; `exec` runs those on threads against a snapshot of `storage`, and hands back the next snapshot.
 //!
 //! This crate is internal to pxtune: any release may change it.

@@ -1,4 +1,5 @@
-//! SQL text to statements: the dialect, hints, and splicing a hint into the user's own text.
+//! SQL text to statements: the dialect, hints, and splicing a hint into the user's own text. Also the types
+//! and table definitions that the engine and the servers share.
 //!
 //! This crate is internal to pxtune: any release may change it.
 
@@ -6,9 +7,11 @@ mod classify;
 pub mod hint;
 mod lexer;
 mod parser;
+pub mod schema;
 mod splice;
 mod split;
 pub mod statement;
+pub mod types;
 mod walk;
 
 pub use classify::{Kind, classify};

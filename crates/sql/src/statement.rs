@@ -3,6 +3,8 @@
 use sqlparser::ast::{self, Ident};
 use sqlparser::tokenizer::Span;
 
+use crate::schema::{Partitioning, Referential, TriggerEvent};
+
 #[derive(Debug, Clone)]
 pub enum Statement {
     /// A query or a write.
@@ -40,7 +42,7 @@ pub enum Definition {
     /// Also CREATE INDEX.
     AlterTable {
         table: Ident,
-        changes: Vec<Change>,
+        changes: Vec<TableChange>,
     },
     /// ALTER INDEX and DROP INDEX, which in Oracle mode name no table.
     AlterIndex {
@@ -53,7 +55,7 @@ pub enum Definition {
     CreateTrigger {
         name: Ident,
         table: Ident,
-        events: Vec<Event>,
+        events: Vec<TriggerEvent>,
         existing: Existing,
     },
     CreateFunction {
@@ -65,7 +67,7 @@ pub enum Definition {
         existing: Existing,
     },
     Drop {
-        object: Object,
+        object: ObjectKind,
         names: Vec<Ident>,
         if_exists: bool,
     },
@@ -74,7 +76,7 @@ pub enum Definition {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Object {
+pub enum ObjectKind {
     Table,
     Trigger,
     Function,
@@ -104,9 +106,9 @@ pub struct CreateTable {
     pub name: Ident,
     pub if_not_exists: bool,
     pub like: Option<Ident>,
-    pub columns: Vec<Column>,
+    pub columns: Vec<ColumnClause>,
     /// Keys, indexes, options and partitioning, as changes to the bare columns.
-    pub changes: Vec<Change>,
+    pub changes: Vec<TableChange>,
     pub collation: Collation,
     pub query: Option<Box<ast::Query>>,
     /// Those after CREATE.
@@ -114,7 +116,7 @@ pub struct CreateTable {
 }
 
 #[derive(Debug, Clone)]
-pub struct Column {
+pub struct ColumnClause {
     pub name: Ident,
     pub data_type: ast::DataType,
     pub not_null: bool,
@@ -132,10 +134,10 @@ pub struct Collation {
 }
 
 #[derive(Debug, Clone)]
-pub enum Change {
+pub enum TableChange {
     AddPrimaryKey(Vec<Ident>),
     AddIndex(Box<Index>),
-    AddForeignKey(ForeignKey),
+    AddForeignKey(ForeignKeyClause),
     DropPrimaryKey,
     /// A foreign key or a unique one.
     DropConstraint(Ident),
@@ -164,7 +166,7 @@ pub struct Index {
 }
 
 #[derive(Debug, Clone)]
-pub struct ForeignKey {
+pub struct ForeignKeyClause {
     pub name: Option<Ident>,
     pub columns: Vec<Ident>,
     pub parent: Ident,
@@ -172,44 +174,6 @@ pub struct ForeignKey {
     pub parent_columns: Vec<Ident>,
     pub on_delete: Referential,
     pub on_update: Referential,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Referential {
-    Restrict,
-    Cascade,
-    SetNull,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Event {
-    Insert,
-    Update,
-    Delete,
-}
-
-#[derive(Debug, Clone)]
-pub struct Partitioning {
-    pub span: Span,
-    pub method: PartitionMethod,
-    /// Empty in `KEY ()`, which means the primary key.
-    pub keys: Vec<ast::Expr>,
-    pub partitions: Vec<Partition>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PartitionMethod {
-    Hash,
-    Key,
-    Range,
-    List,
-}
-
-#[derive(Debug, Clone)]
-pub struct Partition {
-    pub name: Ident,
-    /// A range's one bound, where `None` is MAXVALUE, or a list's tuples, where none at all is DEFAULT.
-    pub values: Vec<Vec<Option<ast::Expr>>>,
 }
 
 impl Index {

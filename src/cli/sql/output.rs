@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use pxtune_engine::batch::Batch;
 use pxtune_engine::session::{Reply, printed_rows};
-use pxtune_engine::types::SqlType;
 use pxtune_plan::PlanFacts;
+use pxtune_sql::types::SqlType;
 
 #[derive(Serialize)]
 #[serde(untagged)]

@@ -30,8 +30,8 @@ pub fn converse(client: &mut Client) -> Result<()> {
     client.timed = true;
     while let Some(entry) = read_entry(&mut editor)? {
         match command(&entry) {
-            Some(Command::Exit) => break,
-            Some(Command::Help) => note(HELP),
+            Some(PromptCommand::Exit) => break,
+            Some(PromptCommand::Help) => note(HELP),
             None => {
                 // CREATE DATABASE LINK holds a password.
                 if !entry.to_uppercase().contains("IDENTIFIED") {
@@ -51,15 +51,15 @@ pub fn converse(client: &mut Client) -> Result<()> {
     Ok(())
 }
 
-enum Command {
+enum PromptCommand {
     Exit,
     Help,
 }
 
-fn command(entry: &str) -> Option<Command> {
+fn command(entry: &str) -> Option<PromptCommand> {
     match entry.trim().trim_end_matches(';').to_lowercase().as_str() {
-        "exit" | "quit" | "\\q" => Some(Command::Exit),
-        "help" | "\\h" | "?" => Some(Command::Help),
+        "exit" | "quit" | "\\q" => Some(PromptCommand::Exit),
+        "help" | "\\h" | "?" => Some(PromptCommand::Help),
         _ => None,
     }
 }

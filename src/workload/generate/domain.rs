@@ -8,7 +8,8 @@ use arrow_array::{ArrayRef, Date32Array, Decimal128Array, StringViewArray, Times
 use arrow_row::{RowConverter, SortField};
 use itertools::Itertools;
 
-use pxtune_engine::types::{ColumnType, SqlType};
+use pxtune_engine::types::Storing;
+use pxtune_sql::types::{ColumnType, SqlType};
 
 const DAY_SECONDS: i128 = 86_400;
 /// 2020 to 2025, in days since 1970.

@@ -18,8 +18,9 @@ use rand_distr::Zipf;
 
 use super::Rows;
 use domain::Domain;
-use pxtune_engine::storage::schema::TableDef;
 use pxtune_engine::storage::{Catalog, Table};
+use pxtune_engine::types::{ArrowLayout, Storing};
+use pxtune_sql::schema::TableDef;
 
 const CHUNK_ROWS: u64 = 65_536;
 const NULL_SHARE: f64 = 0.05;
@@ -69,15 +70,15 @@ fn unique_keys(table: &TableDef) -> Vec<Vec<usize>> {
 }
 
 impl GeneratedRows {
-    pub fn new(table: &Table, catalog: &Catalog, count: u64, skew: f64, seed: u64) -> Result<Self> {
-        let (rows, table) = (table.row_count()..table.row_count() + count, Arc::clone(&table.def));
+    pub fn new(stored: &Table, catalog: &Catalog, count: u64, skew: f64, seed: u64) -> Result<Self> {
+        let (rows, table) = (stored.row_count()..stored.row_count() + count, Arc::clone(&stored.def));
         let keys = unique_keys(&table);
         let is_free = |groups: &[Group], column: &usize| !groups.iter().any(|group| group.columns.contains(column));
 
         let mut groups = parents::groups(&table, catalog)?;
         groups
-            .extend(partitions::listed(&table)?.filter(|listed| listed.columns.iter().all(|at| is_free(&groups, at))));
-        let deciding = partitions::columns(&table);
+            .extend(partitions::listed(stored)?.filter(|listed| listed.columns.iter().all(|at| is_free(&groups, at))));
+        let deciding = partitions::columns(stored);
         let mut may_be_null = Vec::new();
         for (at, column) in table.columns.iter().enumerate() {
             if is_free(&groups, &at) {
@@ -89,7 +90,7 @@ impl GeneratedRows {
                     .extend((column.nullable && !deciding.contains(&at) && !keys.concat().contains(&at)).then_some(at));
             }
         }
-        partitions::confine(&table, &mut groups, rows.end)?;
+        partitions::confine(stored, &mut groups, rows.end)?;
         groups.iter_mut().for_each(|group| group.size = group.domain.size());
         for key in &keys {
             let distinct = make_unique(&mut groups, key, rows.end, skew > 0.0);

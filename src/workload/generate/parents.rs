@@ -9,7 +9,8 @@ use super::domain::{Domain, Matching};
 use pxtune_engine::exec::Options;
 use pxtune_engine::session::{Reply, Session};
 use pxtune_engine::storage::Catalog;
-use pxtune_engine::storage::schema::{ForeignKey, TableDef};
+use pxtune_engine::types::Storing;
+use pxtune_sql::schema::{ForeignKey, TableDef};
 use pxtune_sql::{Position, Source};
 
 pub fn is_own(table: &TableDef, key: &ForeignKey) -> bool {

@@ -8,16 +8,17 @@ use super::Group;
 use super::domain::{Domain, Line};
 use pxtune_engine::batch::{Batch, ColumnId};
 use pxtune_engine::expr::Expr;
-use pxtune_engine::storage::partition::{NO_PARTITION, Partitioning, Scheme};
-use pxtune_engine::storage::schema::TableDef;
-use pxtune_engine::types::Value;
+use pxtune_engine::storage::Table;
+use pxtune_engine::storage::partition::{NO_PARTITION, Partitioner, Scheme};
+use pxtune_engine::types::ArrayValue;
+use pxtune_sql::types::Value;
 
 const MOST_CANDIDATES: u64 = 4_000_000;
 
 /// The columns that decide a row's partition, where not every value has one.
-pub fn columns(table: &TableDef) -> Vec<usize> {
-    match &table.partitioning {
-        Some(Partitioning { keys, scheme: Scheme::Range(_) | Scheme::List(_), .. }) => {
+pub fn columns(table: &Table) -> Vec<usize> {
+    match table.partitioner() {
+        Some(Partitioner { keys, scheme: Scheme::Range(_) | Scheme::List(_), .. }) => {
             keys.iter().flat_map(Expr::columns).map(|id| id.0 as usize).unique().collect()
         }
         _ => Vec::new(),
@@ -25,8 +26,8 @@ pub fn columns(table: &TableDef) -> Vec<usize> {
 }
 
 /// The values that LIST partitions name, where their keys are plain columns.
-pub fn listed(table: &TableDef) -> Result<Option<Group>> {
-    let Some(Partitioning { keys, scheme: Scheme::List(lists), .. }) = &table.partitioning else { return Ok(None) };
+pub fn listed(table: &Table) -> Result<Option<Group>> {
+    let Some(Partitioner { keys, scheme: Scheme::List(lists), .. }) = table.partitioner() else { return Ok(None) };
     let tuples = lists.iter().flatten().filter(|tuple| !tuple.contains(&Value::Null)).collect_vec();
     if tuples.is_empty() || keys.iter().any(|key| key.as_column().is_none()) {
         return Ok(None);
@@ -37,8 +38,8 @@ pub fn listed(table: &TableDef) -> Result<Option<Group>> {
 }
 
 /// Narrows or moves the domain of the group that decides the partition.
-pub fn confine(table: &TableDef, groups: &mut [Group], rows: u64) -> Result<()> {
-    let (Some(partitioning), deciding) = (&table.partitioning, columns(table)) else { return Ok(()) };
+pub fn confine(table: &Table, groups: &mut [Group], rows: u64) -> Result<()> {
+    let (Some(partitioning), deciding) = (table.partitioner(), columns(table)) else { return Ok(()) };
     let Some(group) =
         groups.iter_mut().find(|group| deciding.first().is_some_and(|first| group.columns.contains(first)))
     else {
@@ -59,7 +60,11 @@ pub fn confine(table: &TableDef, groups: &mut [Group], rows: u64) -> Result<()> 
             let step = 1 + i128::from(whole.size() / MOST_CANDIDATES);
             fitting = self::fitting(partitioning, &group.columns, &Domain::Line(Line { step, ..whole }))?;
         }
-        ensure!(!fitting[0].is_empty(), "no value that {} can take fits a partition", table.columns[deciding[0]].name);
+        ensure!(
+            !fitting[0].is_empty(),
+            "no value that {} can take fits a partition",
+            table.def.columns[deciding[0]].name
+        );
         group.domain = Domain::Listed(fitting);
     }
     Ok(())
@@ -74,7 +79,7 @@ fn batch(columns: &[usize], values: Vec<ArrayRef>) -> Batch {
 }
 
 /// Those of a domain's values that have a partition.
-fn fitting(partitioning: &Partitioning, columns: &[usize], domain: &Domain) -> Result<Vec<ArrayRef>> {
+fn fitting(partitioning: &Partitioner, columns: &[usize], domain: &Domain) -> Result<Vec<ArrayRef>> {
     let count = if matches!(domain, Domain::Listed(_)) { domain.size() } else { domain.size().min(MOST_CANDIDATES) };
     let step = domain.size() / count;
     let batch = batch(columns, domain.values((0..count).map(|at| at * step).collect(), &[])?);

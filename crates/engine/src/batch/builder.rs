@@ -13,11 +13,11 @@ use super::{Batch, ColumnId};
 
 pub struct ColumnBuilder {
     data_type: DataType,
-    values: Values,
+    values: BuiltValues,
     nulls: NullBufferBuilder,
 }
 
-enum Values {
+enum BuiltValues {
     Four(Vec<i32>),
     Eight(Vec<i64>),
     Sixteen(Vec<i128>),
@@ -40,30 +40,30 @@ fn scatter<T: Copy>(into: &mut [T], targets: &[u32], values: &[T]) {
 impl ColumnBuilder {
     pub fn new(data_type: &DataType) -> Self {
         let values = match (data_type, data_type.primitive_width()) {
-            (DataType::Utf8View, _) => Values::Text(Vec::new(), TextBlocks::default()),
-            (_, Some(4)) => Values::Four(Vec::new()),
-            (_, Some(8)) => Values::Eight(Vec::new()),
-            _ => Values::Sixteen(Vec::new()),
+            (DataType::Utf8View, _) => BuiltValues::Text(Vec::new(), TextBlocks::default()),
+            (_, Some(4)) => BuiltValues::Four(Vec::new()),
+            (_, Some(8)) => BuiltValues::Eight(Vec::new()),
+            _ => BuiltValues::Sixteen(Vec::new()),
         };
         Self { data_type: data_type.clone(), values, nulls: NullBufferBuilder::new(0) }
     }
 
     pub fn reserve(&mut self, rows: usize) {
         match &mut self.values {
-            Values::Four(values) => values.reserve_exact(rows),
-            Values::Eight(values) => values.reserve_exact(rows),
-            Values::Sixteen(values) => values.reserve_exact(rows),
-            Values::Text(views, _) => views.reserve_exact(rows),
+            BuiltValues::Four(values) => values.reserve_exact(rows),
+            BuiltValues::Eight(values) => values.reserve_exact(rows),
+            BuiltValues::Sixteen(values) => values.reserve_exact(rows),
+            BuiltValues::Text(views, _) => views.reserve_exact(rows),
         }
     }
 
     /// Appends the listed rows of `source`, or all of them.
     pub fn extend(&mut self, source: &ArrayRef, rows: Option<&[u32]>) {
         match (&mut self.values, Lanes::of(source)) {
-            (Values::Four(into), Lanes::Four(values)) => gather(into, values, rows),
-            (Values::Eight(into), Lanes::Eight(values)) => gather(into, values, rows),
-            (Values::Sixteen(into), Lanes::Sixteen(values)) => gather(into, values, rows),
-            (Values::Text(views, blocks), Lanes::Text(text)) => match rows {
+            (BuiltValues::Four(into), Lanes::Four(values)) => gather(into, values, rows),
+            (BuiltValues::Eight(into), Lanes::Eight(values)) => gather(into, values, rows),
+            (BuiltValues::Sixteen(into), Lanes::Sixteen(values)) => gather(into, values, rows),
+            (BuiltValues::Text(views, blocks), Lanes::Text(text)) => match rows {
                 _ if text.data_buffers().is_empty() => gather(views, text.views(), rows),
                 Some(rows) => blocks.adopt_all(text, rows.iter().map(|row| *row as usize), views),
                 None => blocks.adopt_all(text, 0..text.len(), views),
@@ -80,10 +80,10 @@ impl ColumnBuilder {
     /// Puts the values of `source` from `start` on into the rows `targets`.
     pub fn overwrite(&mut self, targets: &[u32], source: &ArrayRef, start: usize) {
         match (&mut self.values, Lanes::of(source)) {
-            (Values::Four(into), Lanes::Four(values)) => scatter(into, targets, &values[start..]),
-            (Values::Eight(into), Lanes::Eight(values)) => scatter(into, targets, &values[start..]),
-            (Values::Sixteen(into), Lanes::Sixteen(values)) => scatter(into, targets, &values[start..]),
-            (Values::Text(views, blocks), Lanes::Text(text)) => {
+            (BuiltValues::Four(into), Lanes::Four(values)) => scatter(into, targets, &values[start..]),
+            (BuiltValues::Eight(into), Lanes::Eight(values)) => scatter(into, targets, &values[start..]),
+            (BuiltValues::Sixteen(into), Lanes::Sixteen(values)) => scatter(into, targets, &values[start..]),
+            (BuiltValues::Text(views, blocks), Lanes::Text(text)) => {
                 for (row, target) in (start..).zip(targets) {
                     views[*target as usize] = blocks.adopt(text, row);
                 }
@@ -99,10 +99,10 @@ impl ColumnBuilder {
 
     pub fn bytes(&self) -> u64 {
         let bytes = match &self.values {
-            Values::Four(values) => values.capacity() * size_of::<i32>(),
-            Values::Eight(values) => values.capacity() * size_of::<i64>(),
-            Values::Sixteen(values) => values.capacity() * size_of::<i128>(),
-            Values::Text(views, blocks) => views.capacity() * size_of::<u128>() + blocks.bytes(),
+            BuiltValues::Four(values) => values.capacity() * size_of::<i32>(),
+            BuiltValues::Eight(values) => values.capacity() * size_of::<i64>(),
+            BuiltValues::Sixteen(values) => values.capacity() * size_of::<i128>(),
+            BuiltValues::Text(views, blocks) => views.capacity() * size_of::<u128>() + blocks.bytes(),
         };
         bytes as u64
     }
@@ -111,10 +111,10 @@ impl ColumnBuilder {
     pub fn finish(&mut self) -> ArrayRef {
         let nulls = self.nulls.finish().filter(|nulls| nulls.null_count() > 0);
         let values = match &mut self.values {
-            Values::Four(values) => Buffer::from_vec(take(values)),
-            Values::Eight(values) => Buffer::from_vec(take(values)),
-            Values::Sixteen(values) => Buffer::from_vec(take(values)),
-            Values::Text(views, blocks) => {
+            BuiltValues::Four(values) => Buffer::from_vec(take(values)),
+            BuiltValues::Eight(values) => Buffer::from_vec(take(values)),
+            BuiltValues::Sixteen(values) => Buffer::from_vec(take(values)),
+            BuiltValues::Text(views, blocks) => {
                 return Arc::new(StringViewArray::new(take(views).into(), take(blocks).finish(), nulls));
             }
         };

@@ -1,22 +1,24 @@
 //! A plan's DFOs, and the order in which they start and end.
 
+use std::collections::BTreeMap;
+
 use crate::plan::node::{Node, Op};
-use pxtune_plan::first_child;
+use pxtune_plan::{Actor, first_child};
 
 #[derive(Debug)]
-pub struct Dfo {
-    /// The `id` of its exchange, which the plan and the profile know it by.
+pub struct ScheduledDfo {
+    /// The `id` of its exchange, which is also its position in the statement's list of DFOs.
     pub id: usize,
     pub dop: usize,
     /// From the root to its exchange, as positions among each node's inputs.
     path: Vec<usize>,
-    /// `None` is the coordinator. This and `children` are positions in the list of DFOs.
-    pub consumer: Option<usize>,
+    pub consumer: Actor,
+    /// In plan order.
     pub children: Vec<usize>,
     pub join_filters: Vec<usize>,
 }
 
-impl Dfo {
+impl ScheduledDfo {
     pub fn exchange<'a>(&self, root: &'a Node) -> &'a Node {
         descend(root, &self.path)
     }
@@ -29,7 +31,7 @@ impl Dfo {
     /// Its consumer may not have started, or may be reading another child, when its first rows are ready. Were it to
     /// block then, its own children would never end and the schedule would stop.
     pub fn buffers_output(&self) -> bool {
-        self.consumer.is_some() && !self.children.is_empty()
+        self.consumer != Actor::Coordinator && !self.children.is_empty()
     }
 }
 
@@ -37,17 +39,23 @@ fn descend<'a>(root: &'a Node, path: &[usize]) -> &'a Node {
     path.iter().fold(root, |node, input| &node.inputs[*input])
 }
 
-pub fn list(root: &Node) -> Vec<Dfo> {
-    fn visit(node: &Node, mut within: Option<usize>, path: &mut Vec<usize>, dfos: &mut Vec<Dfo>) {
-        match (&node.op, within) {
-            (Op::Exchange(exchange), consumer) => {
-                let position = dfos.len();
-                consumer.into_iter().for_each(|consumer| dfos[consumer].children.push(position));
+/// In the order of their ids.
+pub fn list(root: &Node) -> Vec<ScheduledDfo> {
+    fn visit(node: &Node, mut within: Actor, path: &mut Vec<usize>, dfos: &mut BTreeMap<usize, ScheduledDfo>) {
+        let enclosing = if let Actor::Dfo(id) = within { dfos.get_mut(&id) } else { None };
+        match (&node.op, enclosing) {
+            (Op::Exchange(exchange), enclosing) => {
                 let (id, dop, path) = (exchange.id, exchange.dop.max(1) as usize, path.clone());
-                dfos.push(Dfo { id, dop, path, consumer, children: Vec::new(), join_filters: Vec::new() });
-                within = Some(position);
+                if let Some(consumer) = enclosing {
+                    consumer.children.push(id);
+                }
+                dfos.insert(
+                    id,
+                    ScheduledDfo { id, dop, path, consumer: within, children: Vec::new(), join_filters: Vec::new() },
+                );
+                within = Actor::Dfo(id);
             }
-            (Op::Join(join), Some(dfo)) => dfos[dfo].join_filters.extend(join.filters.iter().map(|filter| filter.id)),
+            (Op::Join(join), Some(dfo)) => dfo.join_filters.extend(join.filters.iter().map(|filter| filter.id)),
             _ => {}
         }
         for (position, input) in node.inputs.iter().enumerate() {
@@ -56,35 +64,45 @@ pub fn list(root: &Node) -> Vec<Dfo> {
             path.pop();
         }
     }
-    let mut dfos = Vec::new();
-    visit(root, None, &mut Vec::new(), &mut dfos);
-    dfos
+    let mut dfos = BTreeMap::new();
+    visit(root, Actor::Coordinator, &mut Vec::new(), &mut dfos);
+    dfos.into_values().collect()
+}
+
+/// How many threads an actor has.
+pub fn dop_of(dfos: &[ScheduledDfo], actor: Actor) -> usize {
+    match actor {
+        Actor::Coordinator => 1,
+        Actor::Dfo(id) => dfos[id].dop,
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Event {
+pub enum DfoEvent {
     Start(usize),
     /// Nothing later happens until this DFO has ended.
     End(usize),
 }
 
 /// Bottom-up, in pairs: a consumer starts with its first child and stays until its last has ended.
-pub fn order(dfos: &[Dfo], top: usize) -> Vec<Event> {
-    fn feed(dfos: &[Dfo], dfo: usize, events: &mut Vec<Event>) {
-        let Dfo { children, join_filters, .. } = &dfos[dfo];
+pub fn order(dfos: &[ScheduledDfo], top: usize) -> Vec<DfoEvent> {
+    fn feed(dfos: &[ScheduledDfo], dfo: usize, events: &mut Vec<DfoEvent>) {
+        let ScheduledDfo { children, join_filters, .. } = &dfos[dfo];
         let deep: Vec<_> = children.iter().map(|child| !dfos[*child].children.is_empty()).collect();
         let first = children.get(first_child(&deep, !join_filters.is_empty())).copied();
-        first.into_iter().for_each(|first| feed(dfos, first, events));
-        events.push(Event::Start(dfo));
+        if let Some(first) = first {
+            feed(dfos, first, events);
+        }
+        events.push(DfoEvent::Start(dfo));
         for child in children {
             if Some(*child) != first {
                 feed(dfos, *child, events);
             }
-            events.push(Event::End(*child));
+            events.push(DfoEvent::End(*child));
         }
     }
     let mut events = Vec::new();
     feed(dfos, top, &mut events);
-    events.push(Event::End(top));
+    events.push(DfoEvent::End(top));
     events
 }

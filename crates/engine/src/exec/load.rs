@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::Options;
 use super::memory::Memory;
 use crate::error::Error;
-use crate::storage::schema::TableDef;
 use crate::storage::{BulkLoad, Catalog, Table, stored_bytes};
+use pxtune_sql::schema::TableDef;
 
 /// Appends `chunks` chunks to a table, on all cores and in their order. `read` gives one array for each column, of the
 /// column's own Arrow type; NULL in an auto-increment column takes the next number. Foreign keys are not checked.

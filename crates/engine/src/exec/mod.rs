@@ -31,7 +31,7 @@ use super::storage::Catalog;
 pub use load::{load, redefine};
 use pipeline::Flow;
 use pxtune_plan::profile::Profile;
-use statement::Statement;
+use statement::RunningStatement;
 pub use threads::release_idle_memory;
 use worker::Worker;
 
@@ -64,7 +64,7 @@ impl Default for Options {
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub struct Executed {
     /// A query's rows, with the columns of the root's output.
     pub batches: Vec<Batch>,
     /// A write's row count.
@@ -75,8 +75,8 @@ pub struct Outcome {
 }
 
 /// Runs a plan made from `catalog`, which stays as it is whatever happens.
-pub fn run(root: Node, catalog: &Catalog, options: &Options) -> Result<Outcome> {
-    let statement = Arc::new(Statement::new(root, catalog, options)?);
+pub fn run(root: Node, catalog: &Catalog, options: &Options) -> Result<Executed> {
+    let statement = Arc::new(RunningStatement::new(root, catalog, options)?);
     let coordinator = Worker::coordinator(&statement);
     let mut batches = Vec::new();
     pipeline::run(&statement.root, &coordinator, &mut |batch| {
@@ -88,7 +88,7 @@ pub fn run(root: Node, catalog: &Catalog, options: &Options) -> Result<Outcome> 
     let catalog = write::publish(&statement, catalog)?;
     statement.check()?;
     let profile = profile::assemble(&statement, coordinator.into_log());
-    Ok(Outcome { batches, affected: statement.changes.affected(), catalog, profile })
+    Ok(Executed { batches, affected: statement.changes.affected(), catalog, profile })
 }
 
 /// Of a query's rows, in any order, allowing for the rounding of doubles.

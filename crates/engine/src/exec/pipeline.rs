@@ -10,7 +10,7 @@ use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
 use crate::expr::{Expr, ExprKind};
 use crate::plan::node::{Node, Op};
-use crate::types::Value;
+use crate::types::{ArrayValue, ArrowLayout, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flow {

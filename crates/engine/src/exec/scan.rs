@@ -14,16 +14,16 @@ use crate::batch::{BATCH_ROWS, Batch, ColumnId};
 use crate::error::Result;
 use crate::expr::{Expr, ExprKind, Function};
 use crate::plan::node::{Node, Scan};
-use crate::storage::{Address, Store};
+use crate::storage::{RowAddress, Store};
 
 struct Granules {
-    segments: Vec<Address>,
+    segments: Vec<RowAddress>,
     next: AtomicUsize,
 }
 
 pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: Sink) -> Result<()> {
-    let store = &scan.table.stores[scan.index.map_or(0, |index| index + 1)];
-    let mut reader = Reader::new(node, scan, store, worker)?;
+    let store = scan.store();
+    let mut reader = GranuleReader::new(node, scan, store, worker)?;
     let granules = worker.statement.shared_by(node, || {
         let kept = |partition: usize| scan.partitions.as_ref().is_none_or(|kept| kept.contains(&(partition as u32)));
         let segments = store.segments().filter(|(at, segment)| segment.live_count() > 0 && kept(at.partition()));
@@ -49,11 +49,11 @@ pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: Sink) -> Result<()> 
     Ok(())
 }
 
-struct Reader<'a> {
+struct GranuleReader<'a> {
     scan: &'a Scan,
     store: &'a Store,
     /// The scan's columns that the store holds: their ids in the store, and in the plan.
-    held: Renaming,
+    held: ScannedColumns,
     output: Arc<[ColumnId]>,
     join_filters: Vec<AppliedFilter>,
     /// For an index that lacks a column or the row id.
@@ -63,15 +63,15 @@ struct Reader<'a> {
 struct Lookup<'a> {
     /// The terms of the filter that the index's own columns can answer.
     early_terms: Vec<&'a Expr>,
-    all: Renaming,
+    all: ScannedColumns,
 }
 
-struct Renaming {
+struct ScannedColumns {
     stored: Arc<[ColumnId]>,
     planned: Arc<[ColumnId]>,
 }
 
-impl Renaming {
+impl ScannedColumns {
     fn new(scan: &Scan, store: &Store) -> Self {
         let pairs = scan.columns.iter().map(|(position, id)| (ColumnId(*position as u32), *id));
         let (stored, planned): (Vec<_>, Vec<_>) = pairs.filter(|(id, _)| store.layout.columns.contains(id)).unzip();
@@ -83,9 +83,9 @@ impl Renaming {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> GranuleReader<'a> {
     fn new(node: &Node, scan: &'a Scan, store: &'a Store, worker: &Worker) -> Result<Self> {
-        let held = Renaming::new(scan, store);
+        let held = ScannedColumns::new(scan, store);
         let lacking = scan.index.is_some() && (scan.row_id.is_some() || held.stored.len() < scan.columns.len());
         let lookup = lacking.then(|| {
             let terms = scan.filter.iter().flat_map(|filter| match &filter.kind {
@@ -94,14 +94,14 @@ impl<'a> Reader<'a> {
             });
             let covered =
                 |term: &&Expr| !term.is_volatile() && term.columns().iter().all(|id| held.planned.contains(id));
-            Lookup { early_terms: terms.filter(covered).collect(), all: Renaming::new(scan, scan.table.rows()) }
+            Lookup { early_terms: terms.filter(covered).collect(), all: ScannedColumns::new(scan, scan.table.rows()) }
         });
         let join_filters =
             scan.join_filters.iter().filter_map(|used| AppliedFilter::wait_for(used, worker).transpose());
         Ok(Self { scan, store, held, output: output_ids(node), join_filters: join_filters.try_collect()?, lookup })
     }
 
-    fn read(&mut self, at: Address, worker: &Worker, sink: Sink) -> Result<Flow> {
+    fn read(&mut self, at: RowAddress, worker: &Worker, sink: Sink) -> Result<Flow> {
         worker.wait_for_storage()?;
         let segment = self.store.segment(at);
         let columns = self.held.apply(&segment.rows)?;

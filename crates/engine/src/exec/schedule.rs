@@ -7,11 +7,11 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::{Condvar, Mutex};
 
-use super::dfo::{self, Dfo, Event};
+use super::dfo::{self, DfoEvent, ScheduledDfo};
 use super::exchange;
-use super::statement::Statement;
+use super::statement::RunningStatement;
 use super::threads::Lease;
-use super::worker::{Log, Worker};
+use super::worker::{Worker, WorkerLog};
 use crate::batch::Batch;
 use crate::clock::thread_cpu_seconds;
 use crate::error::{Error, Result};
@@ -29,14 +29,14 @@ pub struct Schedule {
 
 #[derive(Default)]
 struct State {
-    pending: VecDeque<Event>,
-    dfos: Vec<Progress>,
+    pending: VecDeque<DfoEvent>,
+    dfos: Vec<DfoProgress>,
     held_workers: usize,
-    summary: Summary,
+    summary: ScheduleLog,
 }
 
 #[derive(Default)]
-struct Progress {
+struct DfoProgress {
     /// The two ends of its exchange, until the DFOs at those ends start.
     senders: Option<Senders>,
     receivers: Vec<Receiver<Batch>>,
@@ -46,19 +46,19 @@ struct Progress {
 }
 
 #[derive(Default)]
-pub struct Summary {
-    pub logs: Vec<Log>,
+pub struct ScheduleLog {
+    pub logs: Vec<WorkerLog>,
     pub peak_workers: usize,
     /// Spent by workers on starting the next DFOs, one after another.
     pub handover_cpu: f64,
 }
 
 impl Schedule {
-    pub fn new(dfos: &[Dfo]) -> Self {
-        let connect = |dfo: &Dfo| {
-            let receivers = dfo.consumer.map_or(1, |consumer| dfos[consumer].dop);
+    pub fn new(dfos: &[ScheduledDfo]) -> Self {
+        let connect = |dfo: &ScheduledDfo| {
+            let receivers = dfo::dop_of(dfos, dfo.consumer);
             let (senders, receivers): (Vec<_>, _) = (0..receivers).map(|_| bounded(QUEUE_BATCHES)).unzip();
-            Progress { senders: Some(senders.into()), receivers, ..Progress::default() }
+            DfoProgress { senders: Some(senders.into()), receivers, ..DfoProgress::default() }
         };
         Self {
             state: Mutex::new(State { dfos: dfos.iter().map(connect).collect(), ..State::default() }),
@@ -75,7 +75,7 @@ impl Schedule {
         self.idle.wait_while(&mut self.state.lock(), |state| !state.pending.is_empty());
     }
 
-    pub fn take_summary(&self) -> Summary {
+    pub fn take_summary(&self) -> ScheduleLog {
         std::mem::take(&mut self.state.lock().summary)
     }
 
@@ -89,7 +89,7 @@ impl Schedule {
 }
 
 /// Sets off a DFO that feeds the coordinator, and all below it. Returns the coordinator's end of the exchange.
-pub fn begin(statement: &Arc<Statement>, top: usize) -> Option<Receiver<Batch>> {
+pub fn begin(statement: &Arc<RunningStatement>, top: usize) -> Option<Receiver<Batch>> {
     let receiver = {
         let mut state = statement.schedule.state.lock();
         state.pending = dfo::order(&statement.dfos, top).into();
@@ -99,14 +99,14 @@ pub fn begin(statement: &Arc<Statement>, top: usize) -> Option<Receiver<Batch>> 
     receiver
 }
 
-fn advance(statement: &Arc<Statement>) {
+fn advance(statement: &Arc<RunningStatement>) {
     let schedule = &statement.schedule;
     let mut state = schedule.state.lock();
     while let Some(event) = state.pending.front().copied() {
         match event {
-            Event::End(dfo) if state.dfos[dfo].running > 0 => return,
-            Event::End(dfo) => state.held_workers -= state.dfos[dfo].lease.take().map_or(0, |lease| lease.threads()),
-            Event::Start(dfo) => {
+            DfoEvent::End(dfo) if state.dfos[dfo].running > 0 => return,
+            DfoEvent::End(dfo) => state.held_workers -= state.dfos[dfo].lease.take().map_or(0, |lease| lease.threads()),
+            DfoEvent::Start(dfo) => {
                 if let Err(error) = start(statement, &mut state, dfo) {
                     drop(state);
                     statement.fail(error);
@@ -119,9 +119,9 @@ fn advance(statement: &Arc<Statement>) {
     schedule.idle.notify_all();
 }
 
-fn start(statement: &Arc<Statement>, state: &mut State, dfo: usize) -> Result<()> {
+fn start(statement: &Arc<RunningStatement>, state: &mut State, dfo: usize) -> Result<()> {
     let Some(senders) = state.dfos[dfo].senders.take() else { return Ok(()) };
-    let Dfo { dop, children, .. } = &statement.dfos[dfo];
+    let ScheduledDfo { dop, children, .. } = &statement.dfos[dfo];
     let lease = Lease::new(*dop)?;
     let mut inputs: Vec<_> =
         children.iter().map(|child| (*child, std::mem::take(&mut state.dfos[*child].receivers).into_iter())).collect();
@@ -137,7 +137,13 @@ fn start(statement: &Arc<Statement>, state: &mut State, dfo: usize) -> Result<()
     Ok(())
 }
 
-fn work(statement: &Arc<Statement>, dfo: usize, index: usize, inputs: Vec<(usize, Receiver<Batch>)>, senders: Senders) {
+fn work(
+    statement: &Arc<RunningStatement>,
+    dfo: usize,
+    index: usize,
+    inputs: Vec<(usize, Receiver<Batch>)>,
+    senders: Senders,
+) {
     let worker = Worker::new(statement, dfo, index, inputs);
     let result = catch_unwind(AssertUnwindSafe(|| exchange::send(&worker, dfo, &senders)));
     // The failure is recorded before the exchange ends, or its consumer would take the end for success.

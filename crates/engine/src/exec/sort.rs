@@ -8,6 +8,7 @@ use super::worker::Worker;
 use crate::batch::{BATCH_ROWS, Batch, BatchBuilder};
 use crate::error::Result;
 use crate::plan::node::{Node, SortKey};
+use pxtune_plan::Actor;
 
 /// Bytes a row, beyond its values, for its place in the order.
 const ORDER_BYTES: u64 = 32;
@@ -31,7 +32,7 @@ pub fn run(node: &Node, keys: &[SortKey], fetch: Option<u64>, worker: &Worker, s
     let sorted = rows.project(&output_ids(node))?.take(&first_in_order(&rows, keys, fetch)?)?;
     worker.begin_step(None);
     // A worker's rows stay in one batch, so that the sort above the exchange finds them as one sorted run.
-    if worker.dfo.is_some() { sink(sorted) } else { pipeline::emit(&sorted, worker, sink) }.map(drop)
+    if worker.actor != Actor::Coordinator { sink(sorted) } else { pipeline::emit(&sorted, worker, sink) }.map(drop)
 }
 
 fn first_in_order(rows: &Batch, keys: &[SortKey], fetch: usize) -> Result<Vec<u32>> {

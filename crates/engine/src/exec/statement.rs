@@ -9,21 +9,21 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 
 use super::Options;
-use super::dfo::{self, Dfo};
+use super::dfo::{self, ScheduledDfo};
 use super::memory::Memory;
 use super::schedule::Schedule;
-use super::write::Changes;
+use super::write::StagedChanges;
 use crate::error::{Error, Result};
 use crate::plan::node::Node;
 use crate::storage::Catalog;
 
 type Shared = Arc<dyn Any + Send + Sync>;
 
-pub struct Statement {
+pub struct RunningStatement {
     pub root: Node,
-    pub dfos: Vec<Dfo>,
+    pub dfos: Vec<ScheduledDfo>,
     pub schedule: Schedule,
-    pub changes: Changes,
+    pub changes: StagedChanges,
     pub memory: Memory,
     pub options: Options,
     pub began: Instant,
@@ -31,12 +31,12 @@ pub struct Statement {
     shared: Mutex<HashMap<(TypeId, usize), Shared>>,
 }
 
-impl Statement {
+impl RunningStatement {
     pub fn new(root: Node, catalog: &Catalog, options: &Options) -> Result<Self> {
         let dfos = dfo::list(&root);
         Ok(Self {
             schedule: Schedule::new(&dfos),
-            changes: Changes::new(&root, catalog, options.check_foreign_keys)?,
+            changes: StagedChanges::new(&root, catalog, options.check_foreign_keys)?,
             memory: Memory::new(options.memory_limit, catalog.bytes()),
             options: options.clone(),
             began: Instant::now(),

@@ -77,7 +77,9 @@ fn spawn() -> std::io::Result<Arc<Mailbox>> {
             own.filled.wait_while(&mut slot, |slot| slot.is_none());
             let job = slot.take();
             drop(slot);
-            job.into_iter().for_each(|job| job());
+            if let Some(job) = job {
+                job();
+            }
         }
     })?;
     Ok(mailbox)

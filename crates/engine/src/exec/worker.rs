@@ -6,46 +6,47 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 
-use super::statement::Statement;
+use super::dfo;
+use super::statement::RunningStatement;
 use crate::batch::Batch;
 use crate::clock::thread_cpu_seconds;
 use crate::error::Result;
+use pxtune_plan::Actor;
 use pxtune_plan::profile::{Work, WorkerTime};
 
 pub struct Worker<'a> {
-    pub statement: &'a Arc<Statement>,
-    /// `None` is the coordinator.
-    pub dfo: Option<usize>,
+    pub statement: &'a Arc<RunningStatement>,
+    pub actor: Actor,
     pub index: usize,
     pub dop: usize,
     inputs: RefCell<Vec<(usize, Receiver<Batch>)>>,
-    log: RefCell<Log>,
+    log: RefCell<WorkerLog>,
 }
 
-#[derive(Default)]
-pub struct Log {
-    pub dfo: Option<usize>,
+pub struct WorkerLog {
+    pub actor: Actor,
     pub index: usize,
     pub time: WorkerTime,
     pub rows_sent: u64,
     pub rows_written: u64,
     /// All workers of a DFO take the same steps in the same order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<WorkStep>,
     /// The thread's CPU clock when work was last booked.
     booked: f64,
 }
 
 /// From one source of rows to the next: a scan, an exchange, or an operator that first had to see all its input.
 #[derive(Default)]
-pub struct Step {
+pub struct WorkStep {
+    /// The DFO whose exchange it reads, if it reads one.
     pub reads: Option<usize>,
     pub sends: bool,
     pub own: Work,
     pub granules: Vec<Work>,
 }
 
-impl Log {
-    fn step(&mut self) -> &mut Step {
+impl WorkerLog {
+    fn step(&mut self) -> &mut WorkStep {
         self.steps.last_mut().expect("a log starts with a step")
     }
 
@@ -62,25 +63,37 @@ impl Log {
 }
 
 impl<'a> Worker<'a> {
-    pub fn coordinator(statement: &'a Arc<Statement>) -> Self {
-        Self::start(statement, None, 0, Vec::new())
+    pub fn coordinator(statement: &'a Arc<RunningStatement>) -> Self {
+        Self::start(statement, Actor::Coordinator, 0, Vec::new())
     }
 
-    pub fn new(statement: &'a Arc<Statement>, dfo: usize, index: usize, inputs: Vec<(usize, Receiver<Batch>)>) -> Self {
-        Self::start(statement, Some(dfo), index, inputs)
+    pub fn new(
+        statement: &'a Arc<RunningStatement>,
+        dfo: usize,
+        index: usize,
+        inputs: Vec<(usize, Receiver<Batch>)>,
+    ) -> Self {
+        Self::start(statement, Actor::Dfo(dfo), index, inputs)
     }
 
     fn start(
-        statement: &'a Arc<Statement>,
-        dfo: Option<usize>,
+        statement: &'a Arc<RunningStatement>,
+        actor: Actor,
         index: usize,
         inputs: Vec<(usize, Receiver<Batch>)>,
     ) -> Self {
         let time = WorkerTime { start: statement.began.elapsed().as_secs_f64(), ..WorkerTime::default() };
-        let log =
-            Log { dfo, index, time, steps: vec![Step::default()], booked: thread_cpu_seconds(), ..Log::default() };
-        let dop = dfo.map_or(1, |dfo| statement.dfos[dfo].dop);
-        Self { statement, dfo, index, dop, inputs: RefCell::new(inputs), log: RefCell::new(log) }
+        let log = WorkerLog {
+            actor,
+            index,
+            time,
+            rows_sent: 0,
+            rows_written: 0,
+            steps: vec![WorkStep::default()],
+            booked: thread_cpu_seconds(),
+        };
+        let dop = dfo::dop_of(&statement.dfos, actor);
+        Self { statement, actor, index, dop, inputs: RefCell::new(inputs), log: RefCell::new(log) }
     }
 
     pub fn take_input(&self, from: usize) -> Option<Receiver<Batch>> {
@@ -92,7 +105,7 @@ impl<'a> Worker<'a> {
     pub fn begin_step(&self, reads: Option<usize>) {
         let mut log = self.log.borrow_mut();
         log.book_own();
-        log.steps.push(Step { reads, ..Step::default() });
+        log.steps.push(WorkStep { reads, ..WorkStep::default() });
     }
 
     /// Books the work since the last granule, or since the step began, as one that any worker could have taken.
@@ -146,7 +159,7 @@ impl<'a> Worker<'a> {
         self.log.borrow_mut().rows_written += rows;
     }
 
-    pub fn into_log(self) -> Log {
+    pub fn into_log(self) -> WorkerLog {
         let mut log = self.log.into_inner();
         log.book_own();
         log.time.end = self.statement.began.elapsed().as_secs_f64();

@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{Comparison, Expr, ExprKind, Function};
+use super::{Comparator, Expr, ExprKind, Function};
 use crate::batch::ColumnId;
 use crate::types::exact::Rounding;
 use crate::types::{SqlType, Value};
@@ -15,13 +15,13 @@ impl Function {
         Some(match self {
             Self::And => "AND",
             Self::Or => "OR",
-            Self::Compare(Comparison::Equal) => "=",
-            Self::Compare(Comparison::NotEqual) => "<>",
-            Self::Compare(Comparison::Less) => "<",
-            Self::Compare(Comparison::LessOrEqual) => "<=",
-            Self::Compare(Comparison::Greater) => ">",
-            Self::Compare(Comparison::GreaterOrEqual) => ">=",
-            Self::Compare(Comparison::NullSafeEqual) => "<=>",
+            Self::Compare(Comparator::Equal) => "=",
+            Self::Compare(Comparator::NotEqual) => "<>",
+            Self::Compare(Comparator::Less) => "<",
+            Self::Compare(Comparator::LessOrEqual) => "<=",
+            Self::Compare(Comparator::Greater) => ">",
+            Self::Compare(Comparator::GreaterOrEqual) => ">=",
+            Self::Compare(Comparator::NullSafeEqual) => "<=>",
             Self::Add => "+",
             Self::Subtract => "-",
             Self::Multiply => "*",

@@ -12,11 +12,11 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::kernels::{self, Truth, arithmetic, compare, interval, like, round};
 use super::variable::Variable;
-use super::{Destination, Expr, ExprKind, Function};
+use super::{Expr, ExprKind, Function, StoredColumn};
 use crate::batch::{Batch, ColumnId};
 use crate::error::{Error, Result};
 use crate::types::exact::Rounding;
-use crate::types::{Misfit, SqlType, Value, convert};
+use crate::types::{ArrayValue, ArrowLayout, Misfit, SqlType, Storing, Value, convert};
 
 /// Where `Function::Share` keeps its value.
 const SHARED: ColumnId = ColumnId(u32::MAX);
@@ -45,10 +45,10 @@ impl Expr {
 
     /// Running every branch on every row is fastest, but may fail on a row that never takes the branch. So a failure
     /// counts only once it recurs with each branch kept to its own rows.
-    fn attempt(&self, batch: &Batch, run: impl Fn(Rows) -> Result<ArrayRef>) -> Result<ArrayRef> {
+    fn attempt(&self, batch: &Batch, run: impl Fn(Evaluator) -> Result<ArrayRef>) -> Result<ArrayRef> {
         let lazy = self.is_volatile();
-        match run(Rows { batch, lazy }) {
-            Err(Error::Data { .. }) if !lazy => run(Rows { batch, lazy: true }),
+        match run(Evaluator { batch, lazy }) {
+            Err(Error::Data { .. }) if !lazy => run(Evaluator { batch, lazy: true }),
             outcome => outcome,
         }
     }
@@ -63,20 +63,20 @@ impl Expr {
 
 /// At least one row.
 #[derive(Clone, Copy)]
-struct Rows<'a> {
+struct Evaluator<'a> {
     batch: &'a Batch,
     /// Whether a branch may see only the rows that take it.
     lazy: bool,
 }
 
 /// A branch's values.
-struct Part {
+struct BranchValues {
     values: ArrayRef,
     /// Whether there is a value only for each row that was asked for, rather than for the whole batch.
     packed: bool,
 }
 
-impl Rows<'_> {
+impl Evaluator<'_> {
     fn evaluate(self, expr: &Expr) -> Result<ArrayRef> {
         let (function, arguments) = match &expr.kind {
             ExprKind::Column(id) => return self.batch.column(*id).cloned(),
@@ -112,10 +112,10 @@ impl Rows<'_> {
     }
 
     /// Evaluates `expr` for at least the rows `wanted`, of which there are some.
-    fn evaluate_for(self, expr: &Expr, wanted: &BooleanBuffer) -> Result<Part> {
+    fn evaluate_for(self, expr: &Expr, wanted: &BooleanBuffer) -> Result<BranchValues> {
         let rows = if self.lazy || expr.is_costly() { wanted.count_set_bits() } else { self.batch.rows };
         if rows == self.batch.rows || !(self.lazy || rows * 2 < self.batch.rows) {
-            return Ok(Part { values: self.evaluate(expr)?, packed: false });
+            return Ok(BranchValues { values: self.evaluate(expr)?, packed: false });
         }
         let filter = FilterBuilder::new(&BooleanArray::new(wanted.clone(), None)).build();
         let mut ids = expr.columns();
@@ -123,7 +123,7 @@ impl Rows<'_> {
         ids.reverse();
         let columns = ids.iter().map(|id| Ok::<_, Error>(filter.filter(self.batch.column(*id)?)?)).try_collect()?;
         let batch = Batch { ids: ids.into(), columns, rows };
-        Ok(Part { values: Rows { batch: &batch, ..self }.evaluate(expr)?, packed: true })
+        Ok(BranchValues { values: Evaluator { batch: &batch, ..self }.evaluate(expr)?, packed: true })
     }
 
     /// What a condition says of the rows `wanted`. Of the others it may say anything.
@@ -197,7 +197,7 @@ impl Rows<'_> {
     }
 
     /// Gives each row the value of the last branch that has it.
-    fn merge(self, branches: &[(Part, BooleanBuffer)]) -> Result<ArrayRef> {
+    fn merge(self, branches: &[(BranchValues, BooleanBuffer)]) -> Result<ArrayRef> {
         if let [(only, _)] = branches {
             return Ok(only.values.clone());
         }
@@ -224,7 +224,7 @@ impl Rows<'_> {
         // In front, where it hides the value of any enclosing `Share`.
         let ids = [SHARED].iter().chain(self.batch.ids.iter()).copied().collect();
         let columns = [&[value], self.batch.columns.as_slice()].concat();
-        Rows { batch: &Batch { ids, columns, rows: self.batch.rows }, ..self }.evaluate(body)
+        Evaluator { batch: &Batch { ids, columns, rows: self.batch.rows }, ..self }.evaluate(body)
     }
 
     fn random(self) -> ArrayRef {
@@ -238,7 +238,7 @@ impl Rows<'_> {
         for row in 0..self.batch.rows {
             let columns = self.batch.columns.iter().map(|column| column.slice(row, 1)).collect();
             let batch = Batch { ids: self.batch.ids.clone(), columns, rows: 1 };
-            assigned.push(Value::at(&Rows { batch: &batch, ..self }.evaluate(value)?, 0));
+            assigned.push(Value::at(&Evaluator { batch: &batch, ..self }.evaluate(value)?, 0));
             variable.set(assigned[row].clone());
         }
         Value::array(&assigned, value.ty)
@@ -284,7 +284,7 @@ fn apply(function: &Function, arguments: &[Expr], values: &[ArrayRef], ty: SqlTy
     }
 }
 
-fn store(Destination { column, name, strict }: &Destination, values: &ArrayRef, from: SqlType) -> Result<ArrayRef> {
+fn store(StoredColumn { column, name, strict }: &StoredColumn, values: &ArrayRef, from: SqlType) -> Result<ArrayRef> {
     column.fit(values, from, if *strict { Misfit::Refuse } else { Misfit::Ignore }).map_err(|error| match error {
         Error::Data { message, row } => Error::Data { message: format!("column '{name}': {message}"), row },
         error => error,

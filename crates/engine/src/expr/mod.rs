@@ -16,9 +16,9 @@ use std::sync::Arc;
 use super::batch::ColumnId;
 use super::types::exact::Rounding;
 use super::types::{ColumnType, SqlType, Value};
-use kernels::interval::Unit;
+use kernels::interval::IntervalUnit;
 use kernels::set::ValueSet;
-use library::Builtin;
+use library::LibraryFunction;
 use variable::Variable;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -35,7 +35,7 @@ pub enum ExprKind {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Comparison {
+pub enum Comparator {
     Equal,
     NotEqual,
     Less,
@@ -53,7 +53,7 @@ pub enum Function {
     Or,
     Not,
     /// Both sides have one Arrow type; a literal is converted to the other side's type where that is exact.
-    Compare(Comparison),
+    Compare(Comparator),
     IsNull,
     IsTrue,
     /// The value, then the list.
@@ -76,7 +76,7 @@ pub enum Function {
     /// The number, then the digits to keep after the point.
     Round(Rounding),
     /// The date, then how many units to add.
-    AddInterval(Unit),
+    AddInterval(IntervalUnit),
     /// To the expression's own type.
     Cast,
     /// As `Cast`, but a number too large becomes the largest there is.
@@ -85,8 +85,8 @@ pub enum Function {
     Shown,
     /// A literal such as `0x41`: its text, then the number that it is wherever one is wanted.
     Hexadecimal,
-    Store(Arc<Destination>),
-    Builtin(&'static Builtin),
+    Store(Arc<StoredColumn>),
+    Builtin(&'static LibraryFunction),
     /// Evaluates its first argument once; the second reads the outcome as `Shared`.
     Share,
     Shared,
@@ -98,7 +98,7 @@ pub enum Function {
 
 /// The column that a value is written to.
 #[derive(Debug, PartialEq)]
-pub struct Destination {
+pub struct StoredColumn {
     column: ColumnType,
     name: String,
     strict: bool,

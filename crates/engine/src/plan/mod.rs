@@ -1,11 +1,14 @@
 //! From a parsed statement to a tree of operators cut into DFOs.
+//!
+//! `bind` turns a statement into a `logical` relation, with its subqueries as joins. `optimize` rewrites that by a list
+//! of rules, and `lower` makes operators of it: `serial` runs these three. `parallel` then adds the exchanges.
 
-pub mod node;
-
-pub mod bind;
-
-mod operators;
-
-pub mod parallel;
-
+mod bind;
 pub mod explain;
+mod logical;
+mod lower;
+pub mod node;
+mod operators;
+mod optimize;
+pub mod parallel;
+pub mod serial;

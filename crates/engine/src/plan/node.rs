@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::batch::ColumnId;
 use crate::expr::Expr;
-use crate::storage::Table;
-use crate::storage::partition::Partitioning;
+use crate::storage::partition::Partitioner;
+use crate::storage::{Store, Table};
 use crate::types::SqlType;
 
 #[derive(Debug, Clone)]
@@ -54,7 +54,7 @@ pub enum Op {
     /// One for each target of a multi-table write, or each clause of a MERGE.
     Write(Vec<Write>),
     /// The part of the Write below that was left to a further DFO. It needs `Route::Owner` directly below it.
-    WriteStep(Step),
+    WriteStep(DeferredStep),
 }
 
 #[derive(Debug, Clone)]
@@ -62,7 +62,7 @@ pub struct Scan {
     pub table: Arc<Table>,
     /// In lower case.
     pub alias: String,
-    /// Position in `Bound::blocks`.
+    /// Position in `SerialPlan::blocks`.
     pub block: usize,
     /// The id given to each table column that the filter or the output needs.
     pub columns: Vec<(usize, ColumnId)>,
@@ -200,7 +200,7 @@ pub enum Route {
     /// Each row to any one worker.
     Random,
     /// To the worker that reads the partition of these keys in a scan `by_partition`.
-    Partition(Partitioning, Vec<Expr>),
+    Partition(Partitioner, Vec<Expr>),
     /// To the writer that owns the row, for the Write or WriteStep directly above. EXPLAIN shows the label.
     Owner(&'static str),
 }
@@ -210,12 +210,12 @@ pub struct Write {
     pub table: Arc<Table>,
     /// The rows it applies to; rows whose row id is NULL are passed over anyway.
     pub when: Option<Expr>,
-    pub action: Action,
+    pub action: WriteAction,
 }
 
 /// Values are columns of the input, already `stored_as` their table columns.
 #[derive(Debug, Clone)]
-pub enum Action {
+pub enum WriteAction {
     /// One value for each table column; NULL or 0 in an auto-increment column takes the next number.
     Insert {
         values: Vec<ColumnId>,
@@ -248,12 +248,19 @@ pub enum OnConflict {
 
 /// A Write does all its work itself, except for the steps that stand above it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum DeferredStep {
     /// The insert half of an UPDATE that changes the primary or partition key. It comes before any index step.
     InsertMoved,
     /// By position in `TableDef::indexes`; an index's delete comes before its insert.
     IndexDelete(usize),
     IndexInsert(usize),
+}
+
+impl Scan {
+    /// The table's rows or the index's entries, whichever it reads.
+    pub fn store(&self) -> &Store {
+        &self.table.stores[self.index.map_or(0, |index| index + 1)]
+    }
 }
 
 impl Node {

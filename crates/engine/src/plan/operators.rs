@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::node::{Action, Exchange, Join, JoinKind, Node, OnConflict, Op, Route, Scan, Side, Step, Write};
+use super::node::{
+    DeferredStep, Exchange, Join, JoinKind, Node, OnConflict, Op, Route, Scan, Side, Write, WriteAction,
+};
 use pxtune_plan::{PlanNode, Role};
 
 /// Estimates on the scale of OceanBase's cost model, which Auto DOP's threshold is meant for.
@@ -11,7 +13,7 @@ const MICROSECONDS_TO_SCAN_A_VALUE: f64 = 0.01;
 const MICROSECONDS_TO_HANDLE_A_ROW: f64 = 0.05;
 
 #[derive(Debug, Clone)]
-pub struct Operator {
+pub struct ShownOperator {
     pub label: String,
     pub name: String,
     pub role: Role,
@@ -19,7 +21,7 @@ pub struct Operator {
     /// Estimated, with all below it.
     pub microseconds: f64,
     pub details: Vec<String>,
-    pub children: Vec<Operator>,
+    pub children: Vec<ShownOperator>,
 }
 
 /// The estimated time of the scan on one thread.
@@ -33,9 +35,7 @@ pub fn scan_microseconds(scan: &Scan) -> f64 {
 }
 
 fn partition_count(scan: &Scan) -> Option<usize> {
-    let table = &scan.table.def;
-    let global = scan.index.map(|at| &table.indexes[at]).filter(|index| index.global);
-    global.map_or(&table.partitioning, |index| &index.partitioning).as_ref().map(|partitioning| partitioning.count())
+    scan.store().layout.partitioning.as_ref().map(|partitioning| partitioning.count())
 }
 
 pub fn exchange_name(id: usize) -> String {
@@ -44,16 +44,16 @@ pub fn exchange_name(id: usize) -> String {
 
 /// Where an operator runs.
 #[derive(Clone, Copy)]
-struct Place {
-    /// `None` in the coordinator.
-    dop: Option<u32>,
+struct Site {
+    in_coordinator: bool,
+    dop: u32,
     /// An UPDATE below a later DFO that inserts its moved rows only deletes.
     moves_rows: bool,
 }
 
-impl Operator {
+impl ShownOperator {
     pub fn of(root: &Node) -> Self {
-        Self::at(root, Place { dop: None, moves_rows: false })
+        Self::at(root, Site { in_coordinator: true, dop: 1, moves_rows: false })
     }
 
     pub fn plan_node(&self) -> PlanNode {
@@ -83,12 +83,12 @@ impl Operator {
         self
     }
 
-    fn at(node: &Node, mut place: Place) -> Self {
+    fn at(node: &Node, mut place: Site) -> Self {
         match &node.op {
             Op::Scan(scan) => return Self::scan(scan, node.rows, place),
             Op::Exchange(exchange) => return Self::exchange(exchange, &node.inputs[0], place),
             Op::Project(_) => return Self::at(&node.inputs[0], place),
-            Op::WriteStep(Step::InsertMoved) => place.moves_rows = true,
+            Op::WriteStep(DeferredStep::InsertMoved) => place.moves_rows = true,
             _ => {}
         }
         let children = node.inputs.iter().map(|input| Self::at(input, place)).collect_vec();
@@ -100,7 +100,7 @@ impl Operator {
                 .detail(format!("table({})", writes.iter().map(|write| &write.table.def.name).unique().join(", "))),
             Op::WriteStep(step) => Self::write_step(*step, node, children),
             Op::Aggregate(aggregate) => match (aggregate.keys.len(), aggregate.calls.len()) {
-                (0, _) if place.dop.is_some_and(|dop| dop > 1) => plain("MERGE GROUP BY", children),
+                (0, _) if place.dop > 1 => plain("MERGE GROUP BY", children),
                 (0, _) => plain("SCALAR GROUP BY", children),
                 (_, 0) => plain("HASH DISTINCT", children),
                 _ => plain("HASH GROUP BY", children),
@@ -115,11 +115,11 @@ impl Operator {
             Op::Values(_) => plain("EXPRESSION", children),
             _ => plain("FILTER", children),
         };
-        operator.microseconds += handled * MICROSECONDS_TO_HANDLE_A_ROW / f64::from(place.dop.unwrap_or(1));
+        operator.microseconds += handled * MICROSECONDS_TO_HANDLE_A_ROW / f64::from(place.dop);
         operator
     }
 
-    fn scan(scan: &Scan, rows: f64, place: Place) -> Self {
+    fn scan(scan: &Scan, rows: f64, place: Site) -> Self {
         let table = &scan.table.def;
         let index = scan.index.map(|at| &table.indexes[at]);
         let label = if index.is_some() && scan.filter.is_some() { "TABLE RANGE SCAN" } else { "TABLE FULL SCAN" };
@@ -133,23 +133,21 @@ impl Operator {
         let mut operator = Self::new(label, Role::Scan { alias: scan.alias.clone() }, rows, Vec::new())
             .named(index.map_or_else(|| scan.alias.clone(), |index| format!("{}({})", scan.alias, index.name)))
             .detail(format!("access({}), partitions({partitions})", columns.format(", ")));
-        operator.microseconds = scan_microseconds(scan) / f64::from(place.dop.unwrap_or(1));
+        operator.microseconds = scan_microseconds(scan) / f64::from(place.dop);
         if let Some(index) = index {
             operator = operator.detail(format!("is_global_index={}", index.global));
         }
-        operator = match place.dop {
-            None => operator,
-            Some(_) if scan.by_partition => {
-                operator.below("PX PARTITION ITERATOR", Role::Other).detail("partition wise")
-            }
-            Some(_) => operator.below("PX BLOCK ITERATOR", Role::Other),
-        };
+        if scan.by_partition && !place.in_coordinator {
+            operator = operator.below("PX PARTITION ITERATOR", Role::Other).detail("partition wise");
+        } else if !place.in_coordinator {
+            operator = operator.below("PX BLOCK ITERATOR", Role::Other);
+        }
         let filtered = scan.join_filters.iter();
         filtered
             .fold(operator, |below, filter| below.below("JOIN FILTER USE", Role::Other).named(filter_name(filter.id)))
     }
 
-    fn exchange(exchange: &Exchange, input: &Node, place: Place) -> Self {
+    fn exchange(exchange: &Exchange, input: &Node, place: Site) -> Self {
         let distribution = match &exchange.route {
             Route::Gather => None,
             Route::Hash(_) => Some("HASH"),
@@ -159,7 +157,7 @@ impl Operator {
             Route::Partition(..) => Some("PKEY"),
             Route::Owner(label) => Some(*label),
         };
-        let mut dfo = Self::at(input, Place { dop: Some(exchange.dop), ..place });
+        let mut dfo = Self::at(input, Site { in_coordinator: false, dop: exchange.dop, ..place });
         if distribution.is_some() && input.descendants().iter().any(|node| matches!(node.op, Op::Exchange(_))) {
             dfo = dfo.below("MATERIAL", Role::Other);
         }
@@ -171,9 +169,10 @@ impl Operator {
             dop: Some(exchange.dop),
         };
         let sender = dfo.below(label, role).named(exchange_name(exchange.id)).detail(format!("dop={}", exchange.dop));
-        match place.dop {
-            Some(_) => sender.below("EXCHANGE IN DISTR", Role::ExchangeIn),
-            None => sender.below("PX COORDINATOR", Role::Coordinator),
+        if place.in_coordinator {
+            sender.below("PX COORDINATOR", Role::Coordinator)
+        } else {
+            sender.below("EXCHANGE IN DISTR", Role::ExchangeIn)
         }
     }
 
@@ -200,11 +199,11 @@ impl Operator {
         Self::new(format!("{method} {kind}JOIN"), Role::Join, rows, children)
     }
 
-    fn write_step(step: Step, node: &Node, children: Vec<Self>) -> Self {
+    fn write_step(step: DeferredStep, node: &Node, children: Vec<Self>) -> Self {
         let (label, index) = match step {
-            Step::InsertMoved => return Self::new("INSERT", Role::Write, node.rows, children),
-            Step::IndexDelete(index) => ("INDEX DELETE", index),
-            Step::IndexInsert(index) => ("INDEX INSERT", index),
+            DeferredStep::InsertMoved => return Self::new("INSERT", Role::Write, node.rows, children),
+            DeferredStep::IndexDelete(index) => ("INDEX DELETE", index),
+            DeferredStep::IndexInsert(index) => ("INDEX INSERT", index),
         };
         let name = node.descendants().into_iter().find_map(|below| match &below.op {
             Op::Write(writes) => writes.first().map(|write| &write.table.def),
@@ -219,13 +218,13 @@ fn filter_name(id: usize) -> String {
     format!(":RF{id:04}")
 }
 
-fn write_label(writes: &[Write], place: Place) -> &'static str {
+fn write_label(writes: &[Write], place: Site) -> &'static str {
     let label = |write: &Write| match &write.action {
-        Action::Insert { on_conflict: OnConflict::Replace, .. } => "REPLACE",
-        Action::Insert { on_conflict: OnConflict::Update { .. }, .. } => "INSERT_UP",
-        Action::Insert { .. } => "INSERT",
-        Action::Update { .. } if !place.moves_rows => "UPDATE",
-        Action::Update { .. } | Action::Delete { .. } => "DELETE",
+        WriteAction::Insert { on_conflict: OnConflict::Replace, .. } => "REPLACE",
+        WriteAction::Insert { on_conflict: OnConflict::Update { .. }, .. } => "INSERT_UP",
+        WriteAction::Insert { .. } => "INSERT",
+        WriteAction::Update { .. } if !place.moves_rows => "UPDATE",
+        WriteAction::Update { .. } | WriteAction::Delete { .. } => "DELETE",
     };
     writes.iter().map(label).all_equal_value().unwrap_or("MERGE")
 }

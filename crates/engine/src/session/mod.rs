@@ -16,9 +16,9 @@ use super::batch::Batch;
 use super::error::{Error, Result};
 use super::exec::Options;
 use super::plan::explain;
-use super::plan::parallel::{Plan, Settings};
+use super::plan::parallel::{Plan, PlanSettings};
 use super::storage::{Catalog, Table};
-use super::types::{SqlType, Value};
+use super::types::{ArrayValue, SqlType, Value};
 use pxtune_plan::profile::Profile;
 use pxtune_sql::statement::Statement;
 use pxtune_sql::{self as sql, Source};
@@ -32,7 +32,7 @@ pub const STACK_BYTES: usize = 128 << 20;
 pub struct Session {
     pub catalog: Catalog,
     pub options: Options,
-    settings: Settings,
+    settings: PlanSettings,
     variables: Variables,
     autocommit: bool,
     /// What ROLLBACK returns to, while a transaction is open.
@@ -73,7 +73,7 @@ impl Session {
         Self {
             catalog: Catalog::default(),
             options,
-            settings: Settings::default(),
+            settings: PlanSettings::default(),
             variables: Variables::default(),
             autocommit: true,
             committed: None,

@@ -6,23 +6,23 @@ use super::{Reply, Session};
 use crate::error::{Error, Result};
 use crate::exec::{self, Options};
 use crate::expr::bind::Environment;
-use crate::plan::bind::bind;
-use crate::plan::parallel::{Plan, Settings, parallelize};
+use crate::plan::parallel::{Plan, PlanSettings, parallelize};
+use crate::plan::serial;
 use crate::storage::Catalog;
-use crate::types::Value;
+use crate::types::{ArrayValue, Value};
 use pxtune_plan::profile::Profile;
 use pxtune_sql::statement::{Definition, Statement};
 use pxtune_sql::{self as sql, Position, Source};
 
 /// A plan with what it was made from.
-pub struct Prepared {
+pub struct PreparedPlan {
     pub plan: Plan,
     catalog: Catalog,
     environment: Environment,
 }
 
 impl Session {
-    pub(super) fn prepare(&self, statement: &Statement) -> Result<Prepared> {
+    pub(super) fn prepare(&self, statement: &Statement) -> Result<PreparedPlan> {
         match statement {
             Statement::Data(statement) => self.prepare_on(statement, self.catalog.clone(), &self.settings),
             Statement::Define(Definition::CreateTable(table)) if let Some(query) = &table.query => {
@@ -36,15 +36,18 @@ impl Session {
         &self,
         statement: &ast::Statement,
         catalog: Catalog,
-        settings: &Settings,
-    ) -> Result<Prepared> {
+        settings: &PlanSettings,
+    ) -> Result<PreparedPlan> {
         let environment = self.environment();
-        let bound = bind(statement, &catalog, &environment, settings.is_strict())?;
-        Ok(Prepared { plan: parallelize(bound, &catalog, settings)?, catalog, environment })
+        let bound = serial::plan(statement, &catalog, &environment, settings.is_strict())?;
+        Ok(PreparedPlan { plan: parallelize(bound, &catalog, settings)?, catalog, environment })
     }
 
     /// The session changes only if the statement succeeds.
-    pub(super) fn run(&mut self, Prepared { plan, catalog, environment }: &Prepared) -> Result<(Reply, Profile)> {
+    pub(super) fn run(
+        &mut self,
+        PreparedPlan { plan, catalog, environment }: &PreparedPlan,
+    ) -> Result<(Reply, Profile)> {
         let timeout = [self.options.timeout, plan.timeout].into_iter().flatten().min();
         let outcome = exec::run(plan.admitted()?, catalog, &Options { timeout, ..self.options.clone() })?;
         self.catalog = outcome.catalog;
@@ -64,7 +67,7 @@ impl Session {
 
     /// The first value of a query that the engine asks itself.
     pub(super) fn ask(&self, query: &ast::Statement) -> Result<Option<Value>> {
-        let prepared = self.prepare_on(query, self.catalog.clone(), &Settings::default())?;
+        let prepared = self.prepare_on(query, self.catalog.clone(), &PlanSettings::default())?;
         let batches = exec::run(prepared.plan.admitted()?, &self.catalog, &self.options)?.batches;
         Ok(batches.iter().find(|batch| batch.rows > 0).map(|batch| Value::at(&batch.columns[0], 0)))
     }

@@ -6,7 +6,7 @@ use sqlparser::ast::Ident;
 use super::{Reply, Session};
 use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
-use crate::types::{SqlType, Value};
+use crate::types::{ArrayValue, SqlType, Value};
 
 impl Session {
     pub(super) fn show_variables(&self, like: Option<&str>) -> Result<Reply> {

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::key_run::KeyRun;
-use super::layout::Layout;
-use super::store::{Partition, Run, SEGMENT_ROWS, Segment, Store};
+use super::layout::StoreLayout;
+use super::store::{KeyedSegments, SEGMENT_ROWS, Segment, Store, StoredPartition};
 use crate::batch::{Batch, BatchBuilder, Buckets, all_valid, sole};
 use crate::error::Result;
 
@@ -64,7 +64,7 @@ impl Staging {
         rows.min(room)
     }
 
-    fn seal(mut self, layout: &Layout) -> Result<Option<Sealed>> {
+    fn seal(mut self, layout: &StoreLayout) -> Result<Option<Sealed>> {
         if self.open.rows() == 0 {
             return Ok(None);
         }
@@ -79,10 +79,10 @@ struct Sealed {
 }
 
 impl Sealed {
-    fn attach(&self, partition: &mut Partition, generation: u64) {
+    fn attach(&self, partition: &mut StoredPartition, generation: u64) {
         let first = partition.segments.len();
         partition.segments.extend(self.segments.iter().cloned());
-        partition.runs.push(Run {
+        partition.runs.push(KeyedSegments {
             segments: first..partition.segments.len(),
             keys: Arc::clone(&self.keys),
             generation,
@@ -97,7 +97,7 @@ impl Sealed {
             let (layout, generation) = (Arc::clone(&store.layout), store.generation);
             let rivals =
                 if layout.key_decides_partition() { &store.partitions[number..=number] } else { &store.partitions };
-            let may_clash = |rival: &&Arc<Partition>| {
+            let may_clash = |rival: &&Arc<StoredPartition>| {
                 layout.enforced && rival.runs.iter().any(|run| run.keys.may_share_keys_with(&self.keys))
             };
             let earlier: Vec<_> = rivals.iter().filter(may_clash).cloned().collect();
@@ -128,13 +128,13 @@ impl Sealed {
 
 /// One worker's new rows for one store.
 pub struct Appender {
-    layout: Arc<Layout>,
+    layout: Arc<StoreLayout>,
     partitions: Vec<Option<Staging>>,
     buckets: Buckets,
 }
 
 impl Appender {
-    pub fn new(layout: &Arc<Layout>) -> Self {
+    pub fn new(layout: &Arc<StoreLayout>) -> Self {
         let count = layout.partition_count();
         Self {
             layout: Arc::clone(layout),
@@ -227,7 +227,7 @@ impl Store {
     }
 }
 
-fn first_run_to_merge(partition: &Partition) -> Option<usize> {
+fn first_run_to_merge(partition: &StoredPartition) -> Option<usize> {
     let generations = || partition.runs.chunk_by(|a, b| a.generation == b.generation);
     if generations().count() <= UNMERGED_GENERATIONS {
         return None;

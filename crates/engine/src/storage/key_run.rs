@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 
-use super::layout::Layout;
+use super::layout::StoreLayout;
 use super::store::{SEGMENT_ROWS, Segment};
 use crate::batch::{Purpose, all_valid, rows_equal};
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub struct KeyRun {
 
 impl KeyRun {
     /// Also returns the first duplicate among the segments' own rows, as an error, where the key is enforced.
-    pub fn build(layout: &Layout, segments: &[Arc<Segment>]) -> Result<Self> {
+    pub fn build(layout: &StoreLayout, segments: &[Arc<Segment>]) -> Result<Self> {
         let rows: usize = segments.iter().map(|segment| segment.rows.rows).sum();
         let places = u32::try_from(segments.len() * SEGMENT_ROWS)
             .ok()

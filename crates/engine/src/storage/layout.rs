@@ -5,20 +5,20 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, new_empty_array};
 use itertools::Itertools;
 
-use super::partition::{NO_PARTITION, Partitioning};
-use super::schema::{IndexDef, TableDef};
+use super::partition::{NO_PARTITION, Partitioner};
 use crate::batch::{Batch, ColumnId, all_valid, hash_rows};
 use crate::error::{Error, Result};
-use crate::types::{SqlType, Value};
+use crate::types::{ArrayValue, ArrowLayout, SqlType, Value};
+use pxtune_sql::schema::{IndexDef, TableDef};
 
 /// Columns have their table positions as ids. A table without a primary key has a hidden row number after the last.
 #[derive(Debug, PartialEq)]
-pub struct Layout {
+pub struct StoreLayout {
     /// `table.PRIMARY` or `table.index`.
     pub name: String,
     pub columns: Arc<[ColumnId]>,
     types: Vec<SqlType>,
-    pub partitioning: Option<Partitioning>,
+    pub partitioning: Option<Partitioner>,
     /// The columns that a row is found by. No two rows share them, unless one of them is NULL.
     pub key: Vec<ColumnId>,
     /// The key, then whatever else tells apart the rows that have a NULL in it.
@@ -31,30 +31,34 @@ fn ids(positions: &[usize]) -> Vec<ColumnId> {
     positions.iter().map(|position| ColumnId(*position as u32)).collect()
 }
 
-impl Layout {
-    pub fn of_table(def: &TableDef) -> Self {
+impl StoreLayout {
+    pub fn of_table(def: &TableDef) -> Result<Self> {
         let has_key = !def.primary_key.is_empty();
         let key = if has_key { ids(&def.primary_key) } else { ids(&[def.columns.len()]) };
         let columns = (0..def.columns.len() as u32).map(ColumnId).chain(key.iter().copied()).unique().collect();
-        Self::new(def, "PRIMARY", columns, def.partitioning.clone(), key.clone(), key, has_key)
+        let partitioning = def.partitioning.as_ref().map(|stated| Partitioner::bind(def, stated)).transpose()?;
+        Ok(Self::new(def, "PRIMARY", columns, partitioning, key.clone(), key, has_key))
     }
 
-    /// An entry holds the indexed columns and all that is needed to find the row in the table.
-    pub fn of_index(def: &TableDef, index: &IndexDef) -> Self {
+    /// An entry holds the indexed columns and all that is needed to find the row in `table`.
+    pub fn of_index(def: &TableDef, table: &Self, index: &IndexDef) -> Result<Self> {
         let indexed = ids(&index.columns);
-        let identity: Vec<_> = indexed.iter().copied().chain(Self::of_table(def).key).unique().collect();
-        let partitioning = if index.global { &index.partitioning } else { &def.partitioning };
-        let placing = def.partitioning.iter().chain(partitioning).flat_map(Partitioning::columns);
+        let identity: Vec<_> = indexed.iter().chain(&table.key).copied().unique().collect();
+        let partitioning = match &index.partitioning {
+            Some(stated) => Some(Partitioner::bind(def, stated)?),
+            None => table.partitioning.clone().filter(|_| !index.global),
+        };
+        let placing = table.partitioning.iter().chain(&partitioning).flat_map(Partitioner::columns);
         let columns = identity.iter().copied().chain(placing).unique().collect();
         let key = if index.unique { indexed } else { identity.clone() };
-        Self::new(def, &index.name, columns, partitioning.clone(), key, identity, index.unique)
+        Ok(Self::new(def, &index.name, columns, partitioning, key, identity, index.unique))
     }
 
     fn new(
         def: &TableDef,
         name: &str,
         columns: Arc<[ColumnId]>,
-        partitioning: Option<Partitioning>,
+        partitioning: Option<Partitioner>,
         key: Vec<ColumnId>,
         identity: Vec<ColumnId>,
         enforced: bool,
@@ -70,12 +74,12 @@ impl Layout {
     }
 
     pub fn partition_count(&self) -> usize {
-        self.partitioning.as_ref().map_or(1, Partitioning::count)
+        self.partitioning.as_ref().map_or(1, Partitioner::count)
     }
 
     /// Whether two rows with one key are sure to be in one partition.
     pub fn key_decides_partition(&self) -> bool {
-        self.partitioning.iter().flat_map(Partitioning::columns).all(|column| self.key.contains(&column))
+        self.partitioning.iter().flat_map(Partitioner::columns).all(|column| self.key.contains(&column))
     }
 
     /// Each row's partition, or an error when one fits none.

@@ -7,7 +7,7 @@ mod append;
 mod key_run;
 mod layout;
 pub mod partition;
-pub mod schema;
+mod partition_binding;
 mod statistics;
 mod store;
 mod table;
@@ -17,8 +17,8 @@ use std::sync::Arc;
 
 use super::error::{Error, Result};
 pub use append::{Appender, BulkLoad, stored_bytes};
-pub use layout::Layout;
-pub use store::{Address, SEGMENT_ROWS, Store, by_segment};
+pub use layout::StoreLayout;
+pub use store::{RowAddress, SEGMENT_ROWS, Store, by_segment};
 pub use table::Table;
 
 /// The whole database at one moment. A clone is cheap, and is all that a transaction needs to roll back.

@@ -9,10 +9,10 @@ use hashbrown::HashMap;
 use crate::batch::{Batch, ColumnId, Lanes, Purpose, hash_rows};
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::types::Value;
+use crate::types::{ArrayValue, Value};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Partitioning {
+pub struct Partitioner {
     /// Over `ColumnId(position in the table)`; nearly always bare columns.
     pub keys: Vec<Expr>,
     pub scheme: Scheme,
@@ -35,7 +35,7 @@ pub enum Scheme {
 /// The partition of a row that fits none.
 pub const NO_PARTITION: u32 = u32::MAX;
 
-impl Partitioning {
+impl Partitioner {
     pub fn count(&self) -> usize {
         self.names.len()
     }

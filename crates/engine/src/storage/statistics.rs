@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use itertools::Itertools;
 
-use super::store::{Address, Store};
+use super::store::{RowAddress, Store};
 use crate::batch::{Batch, hash_rows, mark_unequal, mix};
 
 const SAMPLE_ROWS: usize = 2048;
@@ -42,14 +42,15 @@ impl Statistics {
 }
 
 /// One row from each stretch of the table, at a place that does not follow any period in the data.
-fn sample_addresses(store: &Store) -> Vec<Address> {
+fn sample_addresses(store: &Store) -> Vec<RowAddress> {
     let stride = (store.row_count() as usize).div_ceil(SAMPLE_ROWS).max(1);
     let pick = |stretch: usize| stretch * stride + (mix(mix(1, stretch as u64), 0) % stride as u64) as usize;
     let (mut addresses, mut passed) = (Vec::new(), 0);
     for (start, segment) in store.segments() {
-        while let Some(nth) = Some(pick(addresses.len()) - passed).filter(|nth| *nth < segment.live_count()) {
+        while pick(addresses.len()) < passed + segment.live_count() {
+            let nth = pick(addresses.len()) - passed;
             let offset = segment.live.as_ref().and_then(|live| live.set_indices().nth(nth)).unwrap_or(nth);
-            addresses.push(Address(start.0 + offset as i64));
+            addresses.push(RowAddress(start.0 + offset as i64));
         }
         passed += segment.live_count();
     }

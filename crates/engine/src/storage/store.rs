@@ -7,7 +7,7 @@ use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
 use super::key_run::KeyRun;
-use super::layout::Layout;
+use super::layout::StoreLayout;
 use super::partition::NO_PARTITION;
 use crate::batch::{Batch, BatchBuilder, ColumnId, all_valid};
 use crate::error::Result;
@@ -17,9 +17,9 @@ pub const SEGMENT_ROWS: usize = 8192;
 
 /// Where a row is in one snapshot of a store: its partition, segment and offset, packed to travel as an integer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Address(pub i64);
+pub struct RowAddress(pub i64);
 
-impl Address {
+impl RowAddress {
     pub fn new(partition: usize, segment: usize, offset: usize) -> Self {
         Self((partition << 40 | segment << 16 | offset) as i64)
     }
@@ -43,7 +43,7 @@ impl Address {
 }
 
 /// Calls `visit` for each stretch of addresses in one segment, with the segment, the offsets and the stretch's start.
-pub fn by_segment(addresses: &[Address], mut visit: impl FnMut(Address, &[u32], usize)) {
+pub fn by_segment(addresses: &[RowAddress], mut visit: impl FnMut(RowAddress, &[u32], usize)) {
     let offsets: Vec<u32> = addresses.iter().map(|address| address.offset() as u32).collect();
     let mut start = 0;
     for stretch in addresses.chunk_by(|a, b| a.start() == b.start()) {
@@ -86,7 +86,7 @@ impl Segment {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Run {
+pub(super) struct KeyedSegments {
     pub segments: Range<usize>,
     pub keys: Arc<KeyRun>,
     /// Counts the statements that wrote the store.
@@ -94,20 +94,20 @@ pub(super) struct Run {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Partition {
+pub(super) struct StoredPartition {
     pub segments: Vec<Arc<Segment>>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<KeyedSegments>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Store {
-    pub layout: Arc<Layout>,
-    pub(super) partitions: Vec<Arc<Partition>>,
+    pub layout: Arc<StoreLayout>,
+    pub(super) partitions: Vec<Arc<StoredPartition>>,
     pub(super) generation: u64,
 }
 
 impl Store {
-    pub fn new(layout: Arc<Layout>) -> Self {
+    pub fn new(layout: Arc<StoreLayout>) -> Self {
         Self { partitions: vec![Arc::default(); layout.partition_count()], layout, generation: 0 }
     }
 
@@ -116,13 +116,13 @@ impl Store {
     }
 
     /// Every segment with the address of its first row.
-    pub fn segments(&self) -> impl Iterator<Item = (Address, &Segment)> {
+    pub fn segments(&self) -> impl Iterator<Item = (RowAddress, &Segment)> {
         self.partitions.iter().enumerate().flat_map(|(number, partition)| {
-            partition.segments.iter().enumerate().map(move |(at, segment)| (Address::new(number, at, 0), &**segment))
+            partition.segments.iter().enumerate().map(move |(at, segment)| (RowAddress::new(number, at, 0), &**segment))
         })
     }
 
-    pub fn segment(&self, address: Address) -> &Segment {
+    pub fn segment(&self, address: RowAddress) -> &Segment {
         &self.segments_of(address.partition())[address.segment()]
     }
 
@@ -145,7 +145,7 @@ impl Store {
     }
 
     /// The columns `ids` of the rows at `addresses`.
-    pub fn fetch(&self, addresses: &[Address], ids: &Arc<[ColumnId]>) -> Result<Batch> {
+    pub fn fetch(&self, addresses: &[RowAddress], ids: &Arc<[ColumnId]>) -> Result<Batch> {
         let mut builder = BatchBuilder::like(&self.layout.empty().project(ids)?);
         builder.reserve(addresses.len());
         let positions = self.layout.positions(ids);
@@ -157,7 +157,7 @@ impl Store {
     }
 
     /// The row that has each key of `rows`. A key with a NULL in it finds nothing.
-    pub fn find_keys(&self, rows: &Batch) -> Result<Vec<Option<Address>>> {
+    pub fn find_keys(&self, rows: &Batch) -> Result<Vec<Option<RowAddress>>> {
         let mut found = self.find(rows, &self.layout.key, self.layout.key_decides_partition())?;
         if let Some(valid) = all_valid(&rows.columns_of(&self.layout.key)?) {
             found.iter_mut().zip(&valid).for_each(|(address, valid)| *address = address.filter(|_| valid));
@@ -166,11 +166,11 @@ impl Store {
     }
 
     /// Where each of `rows` is, given their identity and partitioning columns.
-    pub fn find_rows(&self, rows: &Batch) -> Result<Vec<Option<Address>>> {
+    pub fn find_rows(&self, rows: &Batch) -> Result<Vec<Option<RowAddress>>> {
         self.find(rows, &self.layout.identity, true)
     }
 
-    fn find(&self, rows: &Batch, by: &[ColumnId], placed: bool) -> Result<Vec<Option<Address>>> {
+    fn find(&self, rows: &Batch, by: &[ColumnId], placed: bool) -> Result<Vec<Option<RowAddress>>> {
         let (positions, wanted) = (self.layout.positions(by), rows.columns_of(by)?);
         let partitioning = self.layout.partitioning.as_ref().filter(|_| placed);
         let places = partitioning.map(|partitioning| partitioning.locate_rows(rows)).transpose()?;
@@ -181,11 +181,11 @@ impl Store {
                 None => 0..self.partitions.len(),
             };
             candidates.find_map(|number| {
-                let Partition { segments, runs } = &*self.partitions[number];
+                let StoredPartition { segments, runs } = &*self.partitions[number];
                 runs.iter().find_map(|run| {
                     let (at, offset) =
                         run.keys.find(&segments[run.segments.clone()], hash, &positions, &wanted, row)?;
-                    Some(Address::new(number, run.segments.start + at, offset))
+                    Some(RowAddress::new(number, run.segments.start + at, offset))
                 })
             })
         };
@@ -193,7 +193,7 @@ impl Store {
     }
 
     /// Deletes the marked rows of one segment.
-    pub fn delete(&mut self, segment: Address, marked: &BooleanBuffer) {
+    pub fn delete(&mut self, segment: RowAddress, marked: &BooleanBuffer) {
         let segment = self.segment_mut(segment);
         let live = segment.live.as_ref().map_or_else(|| !marked, |live| live & &!marked);
         segment.live_rows = live.count_set_bits();
@@ -201,13 +201,13 @@ impl Store {
     }
 
     /// Replaces a column of one segment. It must be no part of the key.
-    pub fn replace(&mut self, segment: Address, position: usize, column: ArrayRef) {
+    pub fn replace(&mut self, segment: RowAddress, position: usize, column: ArrayRef) {
         let segment = self.segment_mut(segment);
         segment.bytes += column.get_buffer_memory_size() as u64;
         segment.bytes -= std::mem::replace(&mut segment.rows.columns[position], column).get_buffer_memory_size() as u64;
     }
 
-    fn segment_mut(&mut self, address: Address) -> &mut Segment {
+    fn segment_mut(&mut self, address: RowAddress) -> &mut Segment {
         Arc::make_mut(&mut Arc::make_mut(&mut self.partitions[address.partition()]).segments[address.segment()])
     }
 }

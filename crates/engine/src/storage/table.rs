@@ -10,12 +10,14 @@ use arrow_schema::DataType;
 use itertools::Itertools;
 
 use super::append::BulkLoad;
-use super::layout::Layout;
-use super::schema::{ColumnDef, TableDef};
+use super::layout::StoreLayout;
+use super::partition::Partitioner;
 use super::statistics::Statistics;
-use super::store::{Address, Store};
+use super::store::{RowAddress, Store};
 use crate::batch::{Batch, ColumnId, checksum};
 use crate::error::{Error, Result};
+use crate::types::Storing;
+use pxtune_sql::schema::{ColumnDef, TableDef};
 
 #[derive(Debug)]
 pub struct Table {
@@ -33,19 +35,30 @@ struct Counters {
     row_number: AtomicI64,
 }
 
-fn layouts(def: &TableDef) -> impl Iterator<Item = Arc<Layout>> {
-    let indexes = def.indexes.iter().map(|index| Layout::of_index(def, index));
-    [Layout::of_table(def)].into_iter().chain(indexes).map(Arc::new)
+fn layouts(def: &TableDef) -> Result<Vec<Arc<StoreLayout>>> {
+    let table = StoreLayout::of_table(def)?;
+    let indexes: Vec<_> = def.indexes.iter().map(|index| StoreLayout::of_index(def, &table, index)).try_collect()?;
+    Ok([table].into_iter().chain(indexes).map(Arc::new).collect())
 }
 
 impl Table {
-    pub fn new(def: TableDef) -> Self {
+    /// Fails if the definition's partitioning does not fit its columns.
+    pub fn new(def: TableDef) -> Result<Self> {
+        Ok(Self::empty(layouts(&def)?, Arc::new(def)))
+    }
+
+    /// The same definition, with no rows.
+    pub fn emptied(&self) -> Self {
+        Self::empty(self.stores.iter().map(|store| Arc::clone(&store.layout)).collect(), Arc::clone(&self.def))
+    }
+
+    fn empty(layouts: Vec<Arc<StoreLayout>>, def: Arc<TableDef>) -> Self {
         let auto_increment = AtomicI64::new(def.first_auto_increment.max(1));
         Self {
-            stores: layouts(&def).map(Store::new).collect(),
+            stores: layouts.into_iter().map(Store::new).collect(),
             counters: Arc::new(Counters { auto_increment, row_number: AtomicI64::new(0) }),
             statistics: Arc::new(Statistics::new(def.columns.len())),
-            def: Arc::new(def),
+            def,
         }
     }
 
@@ -76,7 +89,7 @@ impl Table {
         let mut rows = self.rows().segments().map(|(_, segment)| segment.live_rows(&self.rows().layout.columns));
         let rows = rows.by_ref().map(|batch| table.conform(batch?)).collect::<Result<Vec<_>>>()?;
         let renumbered = table.def.primary_key.is_empty() && !self.def.primary_key.is_empty();
-        for layout in layouts(&Arc::clone(&table.def)) {
+        for layout in layouts(&table.def)? {
             let unchanged = self.stores.iter().find(|store| store.layout == layout && !renumbered);
             table.stores.push(match unchanged {
                 Some(store) => store.clone(),
@@ -95,6 +108,10 @@ impl Table {
         &self.stores[0]
     }
 
+    pub fn partitioner(&self) -> Option<&Partitioner> {
+        self.rows().layout.partitioning.as_ref()
+    }
+
     pub fn row_count(&self) -> u64 {
         self.rows().row_count()
     }
@@ -110,7 +127,7 @@ impl Table {
     }
 
     /// The table's row that has each of these values of the key of `store`, which is its rows or one of its indexes.
-    pub fn find_by(&self, store: &Store, keys: &Batch) -> Result<Vec<Option<Address>>> {
+    pub fn find_by(&self, store: &Store, keys: &Batch) -> Result<Vec<Option<RowAddress>>> {
         let mut found = store.find_keys(keys)?;
         if !Arc::ptr_eq(&store.layout, &self.rows().layout) {
             let entries = store.fetch(&found.iter().flatten().copied().collect_vec(), &store.layout.columns)?;

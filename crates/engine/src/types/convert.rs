@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveAr
 
 use super::exact::{self, Units, power_of_ten};
 use super::number_text::Numeral;
-use super::{SqlType, Value, calendar};
+use super::{ArrayValue, ArrowLayout, SqlType, Value, calendar};
 use crate::error::{Error, Result, abridged};
 
 /// What becomes of a value that the new type cannot hold.

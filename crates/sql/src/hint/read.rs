@@ -51,13 +51,13 @@ pub fn read(comments: &[OptimizerHint]) -> Vec<Hint> {
 }
 
 /// One hint's name, with its bracketed arguments if it has any.
-pub struct Item<'a> {
+pub struct HintText<'a> {
     pub text: &'a str,
     lexemes: Vec<Lexeme<'a>>,
     open_brackets: usize,
 }
 
-impl<'a> Item<'a> {
+impl<'a> HintText<'a> {
     /// In upper case.
     pub fn name(&self) -> String {
         self.lexemes[0].text.to_uppercase()
@@ -73,8 +73,8 @@ impl<'a> Item<'a> {
 }
 
 /// Cuts the inside of a hint comment into hints. Commas only ever separate, so they are dropped.
-pub fn items(comment: &str) -> Vec<Item<'_>> {
-    let mut items: Vec<Item> = Vec::new();
+pub fn items(comment: &str) -> Vec<HintText<'_>> {
+    let mut items: Vec<HintText> = Vec::new();
     for lexeme in Lexer::new(comment).filter(|lexeme| lexeme.is_code() && !lexeme.is(",")) {
         match items.last_mut() {
             Some(item) if !item.is_closed() || (lexeme.is("(") && item.lexemes.len() == 1) => {
@@ -83,7 +83,7 @@ pub fn items(comment: &str) -> Vec<Item<'_>> {
                 item.text = &comment[item.lexemes[0].start..lexeme.end()];
             }
             _ if lexeme.is("+") => {}
-            _ => items.push(Item { text: lexeme.text, lexemes: vec![lexeme], open_brackets: 0 }),
+            _ => items.push(HintText { text: lexeme.text, lexemes: vec![lexeme], open_brackets: 0 }),
         }
     }
     items

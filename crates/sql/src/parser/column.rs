@@ -5,14 +5,14 @@ use sqlparser::dialect::{Dialect, Precedence};
 use sqlparser::parser::Parser;
 
 use super::Parsing;
-use super::reader::Reader;
-use crate::statement::{Change, Collation, Column, Index};
+use super::reader::StatementReader;
+use crate::statement::{Collation, ColumnClause, Index, TableChange};
 
 const CLOCKS: [&str; 4] = ["CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP"];
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     /// Keys stated on the column go to `changes`.
-    pub fn column(&mut self, changes: &mut Vec<Change>) -> Parsing<Column> {
+    pub fn column(&mut self, changes: &mut Vec<TableChange>) -> Parsing<ColumnClause> {
         let name = self.name()?;
         self.take("NATIONAL");
         let serial = self.take("SERIAL");
@@ -21,7 +21,7 @@ impl Reader<'_> {
         }
         let data_type =
             if serial { ast::DataType::BigIntUnsigned(None) } else { self.library(Parser::parse_data_type)? };
-        let mut column = Column {
+        let mut column = ColumnClause {
             name,
             data_type,
             not_null: serial,
@@ -39,11 +39,16 @@ impl Reader<'_> {
         Ok(column)
     }
 
-    fn column_key(&mut self, column: &Ident, constraint: Option<Ident>, changes: &mut Vec<Change>) -> Parsing<bool> {
+    fn column_key(
+        &mut self,
+        column: &Ident,
+        constraint: Option<Ident>,
+        changes: &mut Vec<TableChange>,
+    ) -> Parsing<bool> {
         if self.take_any(&["PRIMARY KEY", "KEY"]) {
-            changes.push(Change::AddPrimaryKey(vec![column.clone()]));
+            changes.push(TableChange::AddPrimaryKey(vec![column.clone()]));
         } else if self.take_any(&["UNIQUE KEY", "UNIQUE"]) {
-            changes.push(Change::AddIndex(Box::new(Index::new(constraint, vec![column.clone()], true))));
+            changes.push(TableChange::AddIndex(Box::new(Index::new(constraint, vec![column.clone()], true))));
         } else if self.at("REFERENCES") {
             changes.push(self.references(constraint, vec![column.clone()])?);
         } else if self.take("CHECK") {
@@ -54,7 +59,7 @@ impl Reader<'_> {
         Ok(true)
     }
 
-    fn column_attribute(&mut self, column: &mut Column) -> Parsing<()> {
+    fn column_attribute(&mut self, column: &mut ColumnClause) -> Parsing<()> {
         if self.take("NOT NULL") {
             column.not_null = true;
         } else if self.take("DEFAULT") {

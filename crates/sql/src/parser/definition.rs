@@ -4,13 +4,14 @@ use sqlparser::ast::{OptimizerHint, OptimizerHintStyle};
 use sqlparser::tokenizer::{Token, Whitespace};
 
 use super::Parsing;
-use super::reader::Reader;
-use crate::statement::{Definition, Event, Existing, IndexChange, Object};
+use super::reader::StatementReader;
+use crate::schema::TriggerEvent;
+use crate::statement::{Definition, Existing, IndexChange, ObjectKind};
 
 const NO_EFFECT: Definition = Definition::Mention(Vec::new());
 const STORED_OBJECTS: [&str; 5] = ["TRIGGER", "FUNCTION", "PROCEDURE", "EVENT", "VIEW"];
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     pub fn definition(&mut self) -> Parsing<Option<Definition>> {
         Ok(Some(if self.take("CREATE") {
             self.create()?
@@ -104,7 +105,11 @@ impl Reader<'_> {
         }
         let mut events = Vec::new();
         while events.is_empty() || self.take("OR") {
-            let event = self.choose(&[("INSERT", Event::Insert), ("UPDATE", Event::Update), ("DELETE", Event::Delete)]);
+            let event = self.choose(&[
+                ("INSERT", TriggerEvent::Insert),
+                ("UPDATE", TriggerEvent::Update),
+                ("DELETE", TriggerEvent::Delete),
+            ]);
             events.push(event.ok_or_else(|| self.expected("INSERT, UPDATE or DELETE"))?);
             if self.take("OF") {
                 self.list(Self::name)?;
@@ -141,14 +146,14 @@ impl Reader<'_> {
             return Ok(NO_EFFECT);
         }
         let object = self.choose(&[
-            ("TABLE", Object::Table),
-            ("TEMPORARY TABLE", Object::Table),
-            ("TRIGGER", Object::Trigger),
-            ("FUNCTION", Object::Function),
-            ("DATABASE LINK", Object::DatabaseLink),
-            ("PUBLIC DATABASE LINK", Object::DatabaseLink),
-            ("DATABASE", Object::Database),
-            ("SCHEMA", Object::Database),
+            ("TABLE", ObjectKind::Table),
+            ("TEMPORARY TABLE", ObjectKind::Table),
+            ("TRIGGER", ObjectKind::Trigger),
+            ("FUNCTION", ObjectKind::Function),
+            ("DATABASE LINK", ObjectKind::DatabaseLink),
+            ("PUBLIC DATABASE LINK", ObjectKind::DatabaseLink),
+            ("DATABASE", ObjectKind::Database),
+            ("SCHEMA", ObjectKind::Database),
         ]);
         let object = object.ok_or_else(|| self.refuse("DROP", 1))?;
         let (if_exists, names) = (self.take("IF EXISTS"), self.list(Self::name)?);

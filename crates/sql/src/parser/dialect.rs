@@ -13,13 +13,13 @@ const MYSQL: MySqlDialect = MySqlDialect {};
 const SHIFT_PRECEDENCE: u8 = 26;
 
 #[derive(Debug, Default)]
-pub struct OceanBase {
+pub struct OceanBaseSyntax {
     /// The furthest token that an expression or alias was tried at. When a subquery or CASE holds an error, sqlparser
     /// backs out, tries another reading and reports where that one failed, which may be many lines earlier.
     pub furthest: Cell<usize>,
 }
 
-impl OceanBase {
+impl OceanBaseSyntax {
     fn reach(&self, parser: &Parser) {
         self.furthest.set(self.furthest.get().max(parser.index()));
     }
@@ -31,7 +31,7 @@ macro_rules! as_in_mysql {
     };
 }
 
-impl Dialect for OceanBase {
+impl Dialect for OceanBaseSyntax {
     fn dialect(&self) -> TypeId {
         MYSQL.dialect()
     }

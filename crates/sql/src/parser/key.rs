@@ -3,19 +3,20 @@
 use sqlparser::ast::Ident;
 
 use super::Parsing;
-use super::reader::Reader;
-use crate::statement::{Change, Definition, ForeignKey, Index, Referential};
+use super::reader::StatementReader;
+use crate::schema::Referential;
+use crate::statement::{Definition, ForeignKeyClause, Index, TableChange};
 
 const CONSTRAINTS: [&str; 4] = ["PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "CHECK ("];
 const SEARCH_INDEXES: [&str; 4] = ["FULLTEXT", "SPATIAL", "VECTOR KEY", "VECTOR INDEX"];
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     pub fn at_key(&self) -> bool {
         self.at_any(&CONSTRAINTS) || self.at_any(&SEARCH_INDEXES) || self.at_any(&["CONSTRAINT", "KEY", "INDEX"])
     }
 
     /// One that stands among a table's columns or after ADD. `None` when it is left out.
-    pub fn key(&mut self) -> Parsing<Option<Change>> {
+    pub fn key(&mut self) -> Parsing<Option<TableChange>> {
         let named = self.take("CONSTRAINT") && !self.at_any(&CONSTRAINTS);
         let constraint = if named { Some(self.name()?) } else { None };
         if self.take("CHECK") {
@@ -31,14 +32,14 @@ impl Reader<'_> {
             Ok(Some(self.references(constraint.or(name), columns)?))
         } else if self.take("PRIMARY KEY") {
             let name = self.key_name()?;
-            Ok(self.index(name, true)?.map(|index| Change::AddPrimaryKey(index.columns)))
+            Ok(self.index(name, true)?.map(|index| TableChange::AddPrimaryKey(index.columns)))
         } else {
             let unique = self.take("UNIQUE");
             if !self.take_any(&["KEY", "INDEX"]) && !unique {
                 return Err(self.expected("PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK"));
             }
             let name = self.key_name()?.or(constraint);
-            Ok(self.index(name, unique)?.map(|index| Change::AddIndex(Box::new(index))))
+            Ok(self.index(name, unique)?.map(|index| TableChange::AddIndex(Box::new(index))))
         }
     }
 
@@ -49,7 +50,8 @@ impl Reader<'_> {
         let name = self.key_name()?;
         self.expect("ON")?;
         let table = self.name()?;
-        let index = self.index(name, unique)?.map(|index| Change::AddIndex(Box::new(Index { if_not_exists, ..index })));
+        let index =
+            self.index(name, unique)?.map(|index| TableChange::AddIndex(Box::new(Index { if_not_exists, ..index })));
         Ok(Definition::AlterTable { table, changes: index.into_iter().collect() })
     }
 
@@ -98,7 +100,7 @@ impl Reader<'_> {
         Ok(Some(column))
     }
 
-    pub fn references(&mut self, name: Option<Ident>, columns: Vec<Ident>) -> Parsing<Change> {
+    pub fn references(&mut self, name: Option<Ident>, columns: Vec<Ident>) -> Parsing<TableChange> {
         self.expect("REFERENCES")?;
         let parent = self.name()?;
         let parent_columns = if self.at("(") { self.bracketed(Self::name)? } else { Vec::new() };
@@ -109,8 +111,8 @@ impl Reader<'_> {
             } else if self.take("ON UPDATE") {
                 on_update = self.referential()?;
             } else if !self.take_any(&["MATCH SIMPLE", "ENABLE", "VALIDATE"]) {
-                let key = ForeignKey { name, columns, parent, parent_columns, on_delete, on_update };
-                return Ok(Change::AddForeignKey(key));
+                let key = ForeignKeyClause { name, columns, parent, parent_columns, on_delete, on_update };
+                return Ok(TableChange::AddForeignKey(key));
             }
         }
     }

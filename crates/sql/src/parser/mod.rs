@@ -21,7 +21,7 @@ use sqlparser::tokenizer::{Location, Token};
 use super::lexer::HINTED_KEYWORDS;
 use super::statement::{Definition, Statement};
 use super::{Position, Source, SyntaxError, suggestion};
-use reader::Reader;
+use reader::StatementReader;
 
 type Parsing<T> = Result<T, SyntaxError>;
 
@@ -42,8 +42,8 @@ pub fn parse(source: &Source) -> Parsing<Parsed> {
     let mut tokens = tokens::tokenize(source, &mut warnings)?;
     respell::respell(&mut tokens)?;
     limits::check(&tokens)?;
-    let dialect = dialect::OceanBase::default();
-    let mut reader = Reader::new(&dialect, tokens, warnings, source.text.starts_with("/*!"));
+    let dialect = dialect::OceanBaseSyntax::default();
+    let mut reader = StatementReader::new(&dialect, tokens, warnings, source.text.starts_with("/*!"));
     let statement = reader.statement()?;
     if !reader.at_end() {
         return Err(reader.expected("the end of the statement"));
@@ -51,7 +51,7 @@ pub fn parse(source: &Source) -> Parsing<Parsed> {
     Ok(Parsed { statement, warnings: reader.warnings })
 }
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     fn statement(&mut self) -> Parsing<Statement> {
         if self.at_data() {
             let statement = self.library(Parser::parse_statement)?;

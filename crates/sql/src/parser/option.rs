@@ -2,9 +2,9 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::reader::Reader;
+use super::reader::StatementReader;
 use super::{Parsing, error_at};
-use crate::statement::{Change, Collation};
+use crate::statement::{Collation, TableChange};
 use crate::suggestion;
 
 /// Options that change nothing here and may be written without `=`.
@@ -64,9 +64,9 @@ const IDLE_ALONE: [&str; 23] = [
     "ONLINE",
 ];
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     /// A table's options and partitioning, in any order.
-    pub fn options(&mut self, changes: &mut Vec<Change>) -> Parsing<Collation> {
+    pub fn options(&mut self, changes: &mut Vec<TableChange>) -> Parsing<Collation> {
         let mut collation = Collation::default();
         loop {
             // Options may have commas between them, which also part the changes of one ALTER TABLE.
@@ -75,11 +75,11 @@ impl Reader<'_> {
             }
             self.take("DEFAULT");
             if let Some(degree) = self.parallel()? {
-                changes.push(Change::Parallel(degree));
+                changes.push(TableChange::Parallel(degree));
             } else if self.take_any(&["AUTO_INCREMENT =", "AUTO_INCREMENT"]) {
-                changes.push(Change::AutoIncrement(self.number("the next auto-increment value")?));
+                changes.push(TableChange::AutoIncrement(self.number("the next auto-increment value")?));
             } else if self.at("PARTITION BY") {
-                changes.push(Change::Partition(Some(self.partitioning()?)));
+                changes.push(TableChange::Partition(Some(self.partitioning()?)));
             } else if !self.collation(&mut collation)? && !self.idle_option()? {
                 return Ok(collation);
             }

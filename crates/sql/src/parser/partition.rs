@@ -2,14 +2,14 @@
 
 use sqlparser::ast::{Expr, Ident};
 
-use super::reader::Reader;
+use super::reader::StatementReader;
 use super::{Parsing, error_at};
-use crate::statement::{Partition, PartitionMethod, Partitioning};
+use crate::schema::{Partition, PartitionMethod, Partitioning};
 
 /// As in OceanBase's MySQL mode.
 const MAX_PARTITIONS: usize = 8192;
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     pub fn partitioning(&mut self) -> Parsing<Partitioning> {
         let span = self.span();
         self.expect("PARTITION BY")?;

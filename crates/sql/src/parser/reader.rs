@@ -4,23 +4,28 @@ use sqlparser::ast::{self, Ident};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
-use super::dialect::OceanBase;
+use super::dialect::OceanBaseSyntax;
 use super::limits::MAX_DEPTH;
 use super::{Parsing, error_at, is_word, unsupported};
 use crate::SyntaxError;
 
 const MAX_MESSAGE_CHARACTERS: usize = 200;
 
-pub struct Reader<'a> {
+pub struct StatementReader<'a> {
     pub parser: Parser<'a>,
-    pub dialect: &'a OceanBase,
+    pub dialect: &'a OceanBaseSyntax,
     pub warnings: Vec<String>,
     /// The statement stands in a `/*! */` comment, as mysqldump writes it.
     pub is_versioned: bool,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(dialect: &'a OceanBase, tokens: Vec<TokenWithSpan>, warnings: Vec<String>, is_versioned: bool) -> Self {
+impl<'a> StatementReader<'a> {
+    pub fn new(
+        dialect: &'a OceanBaseSyntax,
+        tokens: Vec<TokenWithSpan>,
+        warnings: Vec<String>,
+        is_versioned: bool,
+    ) -> Self {
         let parser = Parser::new(dialect).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
         Self { parser, dialect, warnings, is_versioned }
     }

@@ -5,12 +5,12 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::Parsing;
-use super::reader::Reader;
+use super::reader::StatementReader;
 use crate::statement::{Assignment, Statement};
 
 const SCOPES: [&str; 3] = ["SESSION", "GLOBAL", "LOCAL"];
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     pub fn session_statement(&mut self) -> Parsing<Option<Statement>> {
         Ok(Some(if self.take_any(&["BEGIN WORK", "BEGIN TRANSACTION", "BEGIN", "START TRANSACTION"]) {
             self.take_any(&["READ WRITE", "WITH CONSISTENT SNAPSHOT"]);

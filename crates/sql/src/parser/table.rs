@@ -4,10 +4,10 @@ use sqlparser::ast::OptimizerHint;
 use sqlparser::parser::Parser;
 
 use super::Parsing;
-use super::reader::Reader;
-use crate::statement::{Change, Collation, CreateTable, Definition, IndexChange};
+use super::reader::StatementReader;
+use crate::statement::{Collation, CreateTable, Definition, IndexChange, TableChange};
 
-impl Reader<'_> {
+impl StatementReader<'_> {
     pub fn create_table(&mut self, hints: Vec<OptimizerHint>) -> Parsing<CreateTable> {
         let mut table = CreateTable {
             if_not_exists: self.take("IF NOT EXISTS"),
@@ -63,7 +63,7 @@ impl Reader<'_> {
         }
     }
 
-    fn alteration(&mut self, changes: &mut Vec<Change>) -> Parsing<()> {
+    fn alteration(&mut self, changes: &mut Vec<TableChange>) -> Parsing<()> {
         let start = self.parser.index();
         if self.take("ADD") {
             if !self.at_key() {
@@ -71,19 +71,19 @@ impl Reader<'_> {
             }
             changes.extend(self.key()?);
         } else if self.take("DROP PRIMARY KEY") {
-            changes.push(Change::DropPrimaryKey);
+            changes.push(TableChange::DropPrimaryKey);
         } else if self.take_any(&["DROP FOREIGN KEY", "DROP CONSTRAINT"]) {
-            changes.push(Change::DropConstraint(self.name()?));
+            changes.push(TableChange::DropConstraint(self.name()?));
         } else if self.take_any(&["DROP INDEX", "DROP KEY"]) {
-            changes.push(Change::Index(self.name()?, IndexChange::Drop));
+            changes.push(TableChange::Index(self.name()?, IndexChange::Drop));
         } else if self.take("DROP") {
             return Err(self.refuse_alteration("DROP"));
         } else if self.take("ALTER INDEX") {
             let index = self.name()?;
             let degree = self.parallel()?.ok_or_else(|| self.refuse("ALTER INDEX", 1))?;
-            changes.push(Change::Index(index, IndexChange::Parallel(degree)));
+            changes.push(TableChange::Index(index, IndexChange::Parallel(degree)));
         } else if self.take("REMOVE PARTITIONING") {
-            changes.push(Change::Partition(None));
+            changes.push(TableChange::Partition(None));
         } else if !self.take_any(&["DISABLE KEYS", "ENABLE KEYS"]) {
             self.take("SET");
             self.options(changes)?;

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::local_session;
 use crate::targets::server::flavor::Flavor;
 use crate::targets::server::link::Link;
-use pxtune_engine::storage::schema::{ForeignKey, Referential, TableDef};
+use pxtune_sql::schema::{ForeignKey, Referential, TableDef};
 use pxtune_sql::{Position, Source};
 
 /// Queries for a table's columns (name, type, nullable, default, is a counter), its unique keys (name, column) and its

@@ -12,9 +12,10 @@ use crate::targets::{Failure, LoadProgress};
 use crate::workload::{Data, DataOptions, Load};
 use pxtune_engine::exec;
 use pxtune_engine::session::Session;
-use pxtune_engine::storage::schema::TableDef;
 use pxtune_engine::storage::{Catalog, Table};
-use pxtune_engine::types::{SqlType, Value};
+use pxtune_engine::types::{ArrayValue, Storing};
+use pxtune_sql::schema::TableDef;
+use pxtune_sql::types::{SqlType, Value};
 
 pub fn run(link: &mut Link, load: &Load, options: DataOptions, progress: LoadProgress) -> Result<(), Failure> {
     send(link, load, options, progress).map_err(|error| match error.downcast() {
@@ -32,7 +33,7 @@ fn send(link: &mut Link, load: &Load, options: DataOptions, progress: LoadProgre
     let generates = matches!(load.data, Data::Generate { .. });
     let table = if generates { describe::for_generating(link, name)? } else { describe::table(link, name)? };
     let catalog =
-        if generates { with_existing_rows(link, &table)? } else { with_table(Catalog::default(), table.clone()) };
+        if generates { with_existing_rows(link, &table)? } else { with_table(Catalog::default(), table.clone())? };
     let rows = load.rows(&catalog, options)?;
     for chunk in 0..rows.chunks() {
         // A counter that the source leaves empty is left to the server.
@@ -57,9 +58,9 @@ fn local_session() -> Session {
     Session::new(exec::Options { check_foreign_keys: false, ..exec::Options::default() })
 }
 
-fn with_table(mut catalog: Catalog, table: TableDef) -> Catalog {
-    catalog.tables.insert(table.name.to_lowercase(), Table::new(table).into());
-    catalog
+fn with_table(mut catalog: Catalog, table: TableDef) -> Result<Catalog> {
+    catalog.tables.insert(table.name.to_lowercase(), Table::new(table)?.into());
+    Ok(catalog)
 }
 
 /// Generated rows follow on from the table's own, and refer to its parents' keys.
@@ -95,6 +96,6 @@ fn copy(link: &mut Link, catalog: Catalog, table: TableDef) -> Result<Catalog> {
         });
         Ok(stored.try_collect()?)
     };
-    let catalog = with_table(catalog, table.clone());
+    let catalog = with_table(catalog, table.clone())?;
     exec::load(&catalog, &table.name.to_lowercase(), usize::from(!rows.is_empty()), read, &local_session().options)
 }

@@ -14,6 +14,7 @@ use super::worker::Worker;
 use crate::batch::{Batch, Buckets};
 use crate::error::Result;
 use crate::plan::node::{Aggregate, AggregateCall, Node};
+use crate::types::ArrowLayout;
 use accumulator::{Accumulator, Membership};
 pub use groups::Groups;
 
@@ -41,10 +42,10 @@ struct GroupTable<'a> {
     aggregate: &'a Aggregate,
     groups: Groups,
     buckets: Buckets,
-    calls: Vec<Call<'a>>,
+    calls: Vec<RunningCall<'a>>,
 }
 
-struct Call<'a> {
+struct RunningCall<'a> {
     definition: &'a AggregateCall,
     accumulator: Accumulator,
     /// For DISTINCT: the pairs of group and value met so far.
@@ -56,7 +57,7 @@ impl<'a> GroupTable<'a> {
         let calls = aggregate.calls.iter().zip(&node.output[aggregate.keys.len()..]).map(|(definition, field)| {
             let distinct = definition.argument.as_ref().filter(|_| definition.distinct);
             let met = distinct.map(|argument| Groups::new([DataType::Int64, argument.ty.arrow()].into_iter()));
-            Call { definition, accumulator: Accumulator::new(definition.function, field.ty.arrow()), met }
+            RunningCall { definition, accumulator: Accumulator::new(definition.function, field.ty.arrow()), met }
         });
         let groups = Groups::new(aggregate.keys.iter().map(|key| key.ty.arrow()));
         Self { aggregate, groups, buckets: Buckets::new(FEW_GROUPS), calls: calls.collect() }
@@ -106,7 +107,7 @@ impl<'a> GroupTable<'a> {
     }
 }
 
-impl Call<'_> {
+impl RunningCall<'_> {
     /// Leaves out NULLs and, for DISTINCT, values that their group has had.
     fn update_some(&mut self, groups: Option<&[u32]>, values: &ArrayRef) -> Result<()> {
         let group_of = |row: u32| groups.map_or(0, |groups| groups[row as usize]);

@@ -9,9 +9,10 @@ use super::pipeline::{self, Flow, Sink, output_ids};
 use super::schedule;
 use super::worker::Worker;
 use crate::batch::Batch;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::plan::node::{Exchange, Route};
 use outbox::Outbox;
+use pxtune_plan::Actor;
 pub use route::Destinations;
 use route::Router;
 
@@ -31,10 +32,8 @@ pub fn send(worker: &Worker, dfo: usize, senders: &[Sender<Batch>]) -> Result<()
 }
 
 pub fn receive(exchange: &Exchange, worker: &Worker, sink: Sink) -> Result<()> {
-    let statement = worker.statement;
-    let producer = statement.dfos.iter().position(|dfo| dfo.id == exchange.id);
-    let producer = producer.ok_or_else(|| Error::Internal(format!("no DFO {}", exchange.id)))?;
-    if worker.dfo.is_some() {
+    let (statement, producer) = (worker.statement, exchange.id);
+    if worker.actor != Actor::Coordinator {
         let by_value = !matches!(exchange.route, Route::Random | Route::Bc2Host);
         return drain(worker.take_input(producer), producer, worker, &mut |batch| {
             worker.count_assigned(if by_value { batch.rows } else { 0 });

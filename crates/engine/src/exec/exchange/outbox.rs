@@ -16,11 +16,11 @@ const HELD_ROWS: usize = 16 * BATCH_ROWS;
 const MIN_BATCH_ROWS: usize = 512;
 
 /// A set of columns, with a builder for each receiver and then one for all.
-type Stream = (Arc<[ColumnId]>, Vec<Option<BatchBuilder>>);
+type HeldRows = (Arc<[ColumnId]>, Vec<Option<BatchBuilder>>);
 
 pub struct Outbox<'a> {
     /// Only writes send several.
-    streams: Vec<Stream>,
+    streams: Vec<HeldRows>,
     buckets: Buckets,
     batch_rows: usize,
     wire: Wire<'a>,

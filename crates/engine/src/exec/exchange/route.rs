@@ -2,7 +2,7 @@
 
 use crate::batch::{Batch, Purpose, hash_rows};
 use crate::error::{Error, Result};
-use crate::exec::dfo::Dfo;
+use crate::exec::dfo::ScheduledDfo;
 use crate::exec::pipeline::evaluate;
 use crate::exec::worker::Worker;
 use crate::exec::write::Owners;
@@ -24,7 +24,7 @@ pub struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(dfo: &Dfo, worker: &Worker<'a>, receivers: usize) -> Result<Self> {
+    pub fn new(dfo: &ScheduledDfo, worker: &Worker<'a>, receivers: usize) -> Result<Self> {
         let statement = worker.statement;
         let Op::Exchange(exchange) = &dfo.exchange(&statement.root).op else {
             return Err(Error::Internal("a DFO does not end in an exchange".into()));

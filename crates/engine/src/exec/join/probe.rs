@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::exec::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use crate::exec::worker::Worker;
 use crate::plan::node::{Join, JoinKind, Node, Side, emits_alone};
+use crate::types::ArrowLayout;
 
 pub struct Probe<'a> {
     node: &'a Node,

@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 use super::foreign_key;
 use crate::batch::Batch;
 use crate::error::Result;
-use crate::plan::node::{Node, Op, Step};
+use crate::plan::node::{DeferredStep, Node, Op};
 use crate::storage::{Catalog, Store, Table};
 
-pub struct Changes {
+pub struct StagedChanges {
     pub(super) tables: Vec<Draft>,
     /// The work that the plan leaves to further DFOs. Such a plan writes one table.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<DeferredStep>,
     affected: AtomicU64,
 }
 
@@ -49,7 +49,7 @@ impl Draft {
     }
 }
 
-impl Changes {
+impl StagedChanges {
     pub fn new(root: &Node, catalog: &Catalog, check_foreign_keys: bool) -> Result<Self> {
         let (mut writes, mut steps) = (Vec::new(), Vec::new());
         for node in root.descendants() {

@@ -10,10 +10,10 @@ use super::table_writer::{Assignments, TableWriter};
 use crate::batch::{BATCH_ROWS, Batch, BatchBuilder, ColumnId, all_valid, rows_equal};
 use crate::error::Result;
 use crate::exec::memory::Reservation;
-use crate::exec::statement::Statement;
+use crate::exec::statement::RunningStatement;
 use crate::expr::Expr;
 use crate::plan::node::OnConflict;
-use crate::storage::{Address, Store, Table};
+use crate::storage::{RowAddress, Store, Table};
 
 /// Whether any of the columns is in a primary or unique key, or decides the partition.
 pub fn touches_key(table: &Table, mut positions: impl Iterator<Item = usize>) -> bool {
@@ -26,8 +26,8 @@ pub fn touches_key(table: &Table, mut positions: impl Iterator<Item = usize>) ->
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Row {
-    Stored(Address),
+enum ContestedRow {
+    Stored(RowAddress),
     /// A group of candidates and a row in it.
     New(usize, usize),
 }
@@ -39,30 +39,30 @@ struct Candidates {
     keys: Vec<Key>,
     admitted: Vec<bool>,
     /// The stored row that each is a new version of.
-    origins: Vec<Option<Address>>,
+    origins: Vec<Option<RowAddress>>,
 }
 
 struct Key {
     columns: Vec<ArrayRef>,
     /// `None` for a key with a NULL, which conflicts with nothing.
     hashes: Vec<Option<u64>>,
-    stored: Vec<Option<Address>>,
+    stored: Vec<Option<RowAddress>>,
 }
 
 pub struct Resolver<'a> {
     table: &'a Table,
-    statement: &'a Statement,
+    statement: &'a RunningStatement,
     enforced: Vec<&'a Store>,
     groups: HashMap<usize, Candidates>,
     next_group: usize,
     /// For each enforced key, the admitted rows.
     admitted: Vec<HashTable<(u64, usize, usize)>>,
-    evicted: HashSet<Address>,
+    evicted: HashSet<RowAddress>,
     reservation: Reservation<'a>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(table: &'a Table, statement: &'a Statement) -> Self {
+    pub fn new(table: &'a Table, statement: &'a RunningStatement) -> Self {
         let enforced = table.stores.iter().filter(|store| store.layout.enforced).collect_vec();
         let (admitted, reservation) = (vec![HashTable::new(); enforced.len()], statement.memory.reservation());
         Self {
@@ -84,7 +84,7 @@ impl<'a> Resolver<'a> {
         let mut affected = 0;
         // Updates are evaluated in waves: the nth wave has the nth update of each row.
         let mut waves: Vec<Vec<usize>> = Vec::new();
-        let mut turns = HashMap::<Row, usize>::new();
+        let mut turns = HashMap::<ContestedRow, usize>::new();
         for row in 0..input.rows {
             match (self.conflict(group, row), on_conflict) {
                 (Some((_, rival)), OnConflict::Update { existing, set }) => {
@@ -118,7 +118,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// UPDATE IGNORE: a row whose new key is taken stays as it was.
-    pub fn update_unless_taken(&mut self, addresses: &[Address], assignments: &Assignments) -> Result<u64> {
+    pub fn update_unless_taken(&mut self, addresses: &[RowAddress], assignments: &Assignments) -> Result<u64> {
         let old = self.table.rows().fetch(addresses, &self.table.rows().layout.columns)?;
         self.reservation.grow(old.bytes())?;
         let group = self.propose(assignments.applied_to(&old), Some(addresses.iter().copied().map(Some).collect()))?;
@@ -152,8 +152,8 @@ impl<'a> Resolver<'a> {
         let values = set.iter().map(|(position, expr)| Ok((*position, expr.evaluate(&both)?)));
         let assignments = Assignments::new(self.table, values.collect::<Result<_>>()?)?;
         let origins = rivals.iter().map(|rival| match rival {
-            Row::Stored(address) => Some(*address),
-            Row::New(group, row) => self.groups[group].origins[*row],
+            ContestedRow::Stored(address) => Some(*address),
+            ContestedRow::New(group, row) => self.groups[group].origins[*row],
         });
         let updated = self.propose(assignments.applied_to(&old), Some(origins.collect()))?;
         let mut affected = 0;
@@ -166,7 +166,7 @@ impl<'a> Resolver<'a> {
             affected += 2;
         }
         let touched =
-            rivals.iter().filter_map(|rival| if let Row::New(group, _) = rival { Some(*group) } else { None });
+            rivals.iter().filter_map(|rival| if let ContestedRow::New(group, _) = rival { Some(*group) } else { None });
         touched
             .chain([updated])
             .unique()
@@ -175,7 +175,7 @@ impl<'a> Resolver<'a> {
         Ok(affected)
     }
 
-    fn propose(&mut self, rows: Batch, origins: Option<Vec<Option<Address>>>) -> Result<usize> {
+    fn propose(&mut self, rows: Batch, origins: Option<Vec<Option<RowAddress>>>) -> Result<usize> {
         let key = |store: &&Store| {
             let columns = rows.columns_of(&store.layout.key)?;
             let valid = all_valid(&columns);
@@ -192,15 +192,15 @@ impl<'a> Resolver<'a> {
     }
 
     /// The first key that another row holds, and that row.
-    fn conflict(&self, group: usize, row: usize) -> Option<(usize, Row)> {
+    fn conflict(&self, group: usize, row: usize) -> Option<(usize, ContestedRow)> {
         self.groups[&group].keys.iter().enumerate().find_map(|(number, key)| {
             let hash = key.hashes[row]?;
             let same = |(other_hash, other_group, other_row): &(u64, usize, usize)| {
                 *other_hash == hash
                     && rows_equal(&self.groups[other_group].keys[number].columns, *other_row, &key.columns, row)
             };
-            let new = self.admitted[number].find(hash, same).map(|(_, group, row)| Row::New(*group, *row));
-            let stored = || key.stored[row].filter(|address| !self.evicted.contains(address)).map(Row::Stored);
+            let new = self.admitted[number].find(hash, same).map(|(_, group, row)| ContestedRow::New(*group, *row));
+            let stored = || key.stored[row].filter(|address| !self.evicted.contains(address)).map(ContestedRow::Stored);
             Some((number, new.or_else(stored)?))
         })
     }
@@ -215,13 +215,13 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn evict(&mut self, rival: Row) {
+    fn evict(&mut self, rival: ContestedRow) {
         let (group, row) = match rival {
-            Row::Stored(address) => {
+            ContestedRow::Stored(address) => {
                 self.evicted.insert(address);
                 return;
             }
-            Row::New(group, row) => (group, row),
+            ContestedRow::New(group, row) => (group, row),
         };
         let Some(candidates) = self.groups.get_mut(&group) else { return };
         candidates.admitted[row] = false;
@@ -240,12 +240,12 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn gather(&self, rows: &[Row]) -> Batch {
+    fn gather(&self, rows: &[ContestedRow]) -> Batch {
         let mut builder = BatchBuilder::like(&self.table.rows().layout.empty());
         for row in rows {
             let (source, offset) = match row {
-                Row::Stored(address) => (&self.table.rows().segment(*address).rows, address.offset()),
-                Row::New(group, row) => (&self.groups[group].rows, *row),
+                ContestedRow::Stored(address) => (&self.table.rows().segment(*address).rows, address.offset()),
+                ContestedRow::New(group, row) => (&self.groups[group].rows, *row),
             };
             builder.extend(source, Some(&[offset as u32]));
         }

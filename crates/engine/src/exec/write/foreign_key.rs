@@ -12,10 +12,11 @@ use super::table_writer::{Assignments, TableWriter};
 use crate::batch::{Batch, BatchBuilder, ColumnId, all_valid, mark_unequal};
 use crate::error::{Error, Result};
 use crate::exec::aggregate::Groups;
-use crate::exec::statement::Statement;
+use crate::exec::statement::RunningStatement;
 use crate::expr::Expr;
-use crate::storage::schema::{ForeignKey, Referential};
-use crate::storage::{Address, Catalog, Store, Table};
+use crate::storage::{Catalog, RowAddress, Store, Table};
+use crate::types::{ArrowLayout, Storing};
+use pxtune_sql::schema::{ForeignKey, Referential};
 
 /// As in MySQL.
 const MAX_CASCADE_DEPTH: usize = 15;
@@ -30,7 +31,7 @@ fn children<'a>(catalog: &'a Catalog, parent: &str) -> impl Iterator<Item = (&'a
     keys.filter(move |(_, key)| key.parent.to_lowercase() == parent.to_lowercase())
 }
 
-pub fn enforce(statement: &Statement, catalog: &mut Catalog) -> Result<()> {
+pub fn enforce(statement: &RunningStatement, catalog: &mut Catalog) -> Result<()> {
     let journals =
         statement.changes.tables.iter().map(|draft| (Arc::clone(&draft.before.def), draft.take_journal(), 0));
     let mut pending: VecDeque<_> = journals.collect();
@@ -45,7 +46,7 @@ pub fn enforce(statement: &Statement, catalog: &mut Catalog) -> Result<()> {
         let dependants = children(catalog, &def.name).map(|(name, key)| (name.clone(), key.clone())).collect_vec();
         for ((child, key), deleted) in dependants.iter().cartesian_product([true, false]) {
             let changes = journal.iter().filter(|change| change.new.is_none() == deleted);
-            if let Some(draft) = Link::new(catalog, child, key)?.follow(changes, deleted, statement)? {
+            if let Some(draft) = Reference::new(catalog, child, key)?.follow(changes, deleted, statement)? {
                 catalog.put(draft.table()?);
                 pending.push_back((Arc::clone(&draft.before.def), draft.take_journal(), depth + 1));
             }
@@ -55,13 +56,13 @@ pub fn enforce(statement: &Statement, catalog: &mut Catalog) -> Result<()> {
     for (def, journal) in done {
         for (key, change) in def.foreign_keys.iter().cartesian_product(&journal) {
             statement.check()?;
-            Link::new(catalog, &def.name, key)?.require_parents(change)?;
+            Reference::new(catalog, &def.name, key)?.require_parents(change)?;
         }
     }
     Ok(())
 }
 
-struct Link<'a> {
+struct Reference<'a> {
     key: &'a ForeignKey,
     child: &'a Arc<Table>,
     child_columns: Arc<[ColumnId]>,
@@ -71,7 +72,7 @@ struct Link<'a> {
     parent_keys: &'a Store,
 }
 
-impl<'a> Link<'a> {
+impl<'a> Reference<'a> {
     fn new(catalog: &'a Catalog, child: &str, key: &'a ForeignKey) -> Result<Self> {
         let (child, parent) = (catalog.table(child)?, catalog.table(&key.parent)?);
         let id = |position: usize| ColumnId(position as u32);
@@ -146,7 +147,7 @@ impl<'a> Link<'a> {
         &self,
         changes: impl Iterator<Item = &'c RowChange>,
         deleted: bool,
-        statement: &Statement,
+        statement: &RunningStatement,
     ) -> Result<Option<Draft>> {
         let no_keys = self.parent.rows().layout.empty().project(&self.parent_columns)?;
         let mut gone = Groups::new(no_keys.columns.iter().map(|column| column.data_type().clone()));
@@ -171,7 +172,7 @@ impl<'a> Link<'a> {
             let orphans =
                 (0..groups.len()).filter(|row| (groups[*row] as usize) < successors.rows && segment.is_live(*row));
             let (addresses, groups): (Vec<_>, Vec<_>) =
-                orphans.map(|row| (Address(start.0 + row as i64), groups[row])).unzip();
+                orphans.map(|row| (RowAddress(start.0 + row as i64), groups[row])).unzip();
             if !addresses.is_empty() {
                 self.act(&mut writer, &addresses, deleted, successors.take(&groups)?.columns)?;
             }
@@ -181,7 +182,13 @@ impl<'a> Link<'a> {
         Ok(Some(draft))
     }
 
-    fn act(&self, writer: &mut TableWriter, orphans: &[Address], deleted: bool, new_keys: Vec<ArrayRef>) -> Result<()> {
+    fn act(
+        &self,
+        writer: &mut TableWriter,
+        orphans: &[RowAddress],
+        deleted: bool,
+        new_keys: Vec<ArrayRef>,
+    ) -> Result<()> {
         let action = if deleted { self.key.on_delete } else { self.key.on_update };
         let assign = |(position, key): (&usize, ArrayRef)| {
             let column = &self.child.def.columns[*position].column_type;

@@ -16,13 +16,13 @@ use itertools::Itertools;
 
 use super::meeting::Meeting;
 use super::pipeline::{self, Flow, Sink};
-use super::statement::Statement;
+use super::statement::RunningStatement;
 use super::worker::Worker;
 use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
-use crate::plan::node::{Action, Node, OnConflict, Step, Write};
-use crate::storage::{Address, Catalog};
-pub use changes::Changes;
+use crate::plan::node::{DeferredStep, Node, OnConflict, Write, WriteAction};
+use crate::storage::{Catalog, RowAddress};
+pub use changes::StagedChanges;
 use conflict::Resolver;
 pub use owners::Owners;
 use store_writer::StoreWriter;
@@ -33,7 +33,7 @@ pub fn run(node: &Node, writes: &[Write], worker: &Worker, sink: Sink) -> Result
     let changes = &statement.changes;
     let mut writers =
         changes.tables.iter().map(|draft| TableWriter::new(draft, &changes.steps, statement)).collect_vec();
-    let mut clauses = writes.iter().map(|write| Clause::new(write, changes, worker)).collect_vec();
+    let mut clauses = writes.iter().map(|write| ClauseWriter::new(write, changes, worker)).collect_vec();
     let mut affected = 0;
     pipeline::run(&node.inputs[0], worker, &mut |batch| {
         for clause in &mut clauses {
@@ -42,14 +42,14 @@ pub fn run(node: &Node, writes: &[Write], worker: &Worker, sink: Sink) -> Result
         pass_on(&mut writers, sink)
     })?;
     worker.begin_step(None);
-    for Clause { resolver, table, .. } in clauses {
+    for ClauseWriter { resolver, table, .. } in clauses {
         resolver.map_or(Ok(()), |resolver| resolver.finish(&mut writers[table]))?;
     }
     pass_on(&mut writers, sink)?;
 
     // A key that one worker gives up may be taken by another, so all removals come before any check of new keys.
     writers.iter_mut().for_each(TableWriter::publish_removals);
-    let mut deletes = writes.iter().map(|write| matches!(write.action, Action::Delete { .. }));
+    let mut deletes = writes.iter().map(|write| matches!(write.action, WriteAction::Delete { .. }));
     if worker.dop > 1 && (writes.iter().any(may_reuse_keys) || !deletes.all_equal()) {
         let barrier = statement.shared_by(node, Meeting::<(), ()>::default);
         barrier.bring((), worker.dop, |_| Ok(()))?;
@@ -62,12 +62,12 @@ pub fn run(node: &Node, writes: &[Write], worker: &Worker, sink: Sink) -> Result
 }
 
 /// Does one deferred step for the parcels addressed to it, and passes the others on.
-pub fn run_step(node: &Node, step: Step, worker: &Worker, sink: Sink) -> Result<()> {
+pub fn run_step(node: &Node, step: DeferredStep, worker: &Worker, sink: Sink) -> Result<()> {
     let mut writer = StoreWriter::new(&worker.statement.changes.tables[0], parcel::store(step), worker.statement);
     pipeline::run(&node.inputs[0], worker, &mut |batch| {
         let Some(rows) = parcel::open(&batch, step) else { return sink(batch) };
         worker.count_written(rows.rows as u64);
-        if matches!(step, Step::IndexDelete(_)) { writer.remove_entries(&rows) } else { writer.add(&rows) }?;
+        if matches!(step, DeferredStep::IndexDelete(_)) { writer.remove_entries(&rows) } else { writer.add(&rows) }?;
         Ok(Flow::More)
     })?;
     worker.begin_step(None);
@@ -76,7 +76,7 @@ pub fn run_step(node: &Node, step: Step, worker: &Worker, sink: Sink) -> Result<
 }
 
 /// The database with the statement's changes in it, once its foreign keys hold.
-pub fn publish(statement: &Statement, catalog: &Catalog) -> Result<Catalog> {
+pub fn publish(statement: &RunningStatement, catalog: &Catalog) -> Result<Catalog> {
     let mut catalog = catalog.clone();
     for draft in &statement.changes.tables {
         catalog.put(draft.table()?);
@@ -92,27 +92,29 @@ fn pass_on(writers: &mut [TableWriter], sink: Sink) -> Result<Flow> {
 
 fn may_reuse_keys(write: &Write) -> bool {
     match &write.action {
-        Action::Insert { on_conflict, .. } => !matches!(on_conflict, OnConflict::Fail | OnConflict::Ignore),
-        Action::Update { set, .. } => conflict::touches_key(&write.table, set.iter().map(|(position, _)| *position)),
-        Action::Delete { .. } => false,
+        WriteAction::Insert { on_conflict, .. } => !matches!(on_conflict, OnConflict::Fail | OnConflict::Ignore),
+        WriteAction::Update { set, .. } => {
+            conflict::touches_key(&write.table, set.iter().map(|(position, _)| *position))
+        }
+        WriteAction::Delete { .. } => false,
     }
 }
 
 /// One `Write` as one worker carries it out.
-struct Clause<'a> {
+struct ClauseWriter<'a> {
     write: &'a Write,
-    /// Position in `Changes::tables`.
+    /// Position in `StagedChanges::tables`.
     table: usize,
     keep_zero: bool,
     resolver: Option<Resolver<'a>>,
 }
 
-impl<'a> Clause<'a> {
-    fn new(write: &'a Write, changes: &Changes, worker: &Worker<'a>) -> Self {
+impl<'a> ClauseWriter<'a> {
+    fn new(write: &'a Write, changes: &StagedChanges, worker: &Worker<'a>) -> Self {
         let meets_conflicts = match &write.action {
-            Action::Insert { on_conflict, .. } => !matches!(on_conflict, OnConflict::Fail),
-            Action::Update { ignore, .. } => *ignore && may_reuse_keys(write),
-            Action::Delete { .. } => false,
+            WriteAction::Insert { on_conflict, .. } => !matches!(on_conflict, OnConflict::Fail),
+            WriteAction::Update { ignore, .. } => *ignore && may_reuse_keys(write),
+            WriteAction::Delete { .. } => false,
         };
         let resolver = meets_conflicts.then(|| Resolver::new(&write.table, worker.statement));
         let keep_zero = worker.statement.options.keep_zero_auto_increment;
@@ -127,14 +129,14 @@ impl<'a> Clause<'a> {
             batch = batch.filter(&chosen)?;
         }
         match &self.write.action {
-            Action::Insert { values, on_conflict } => {
+            WriteAction::Insert { values, on_conflict } => {
                 let rows = self.write.table.admit(batch.columns_of(values)?, batch.rows, self.keep_zero)?;
                 match &mut self.resolver {
                     Some(resolver) => resolver.insert(&batch, rows, on_conflict),
                     None => writer.insert(&rows).map(|()| rows.rows as u64),
                 }
             }
-            Action::Update { row_id, set, once_only, .. } => {
+            WriteAction::Update { row_id, set, once_only, .. } => {
                 let (addresses, batch) = writer.claim(with_rows(batch, *row_id)?, *once_only)?;
                 let values = set.iter().map(|(position, id)| Ok((*position, batch.column(*id)?.clone())));
                 let assignments = Assignments::new(&self.write.table, values.collect::<Result<_>>()?)?;
@@ -143,7 +145,7 @@ impl<'a> Clause<'a> {
                     None => writer.update(&addresses, &assignments),
                 }
             }
-            Action::Delete { row_id } => {
+            WriteAction::Delete { row_id } => {
                 let (addresses, _) = writer.claim(with_rows(batch.project(&[*row_id].into())?, *row_id)?, false)?;
                 writer.delete(&addresses).map(|()| addresses.len() as u64)
             }
@@ -152,9 +154,9 @@ impl<'a> Clause<'a> {
 }
 
 /// Leaves out the rows that an outer join gave no row of the table, and returns the others' addresses.
-fn with_rows(mut batch: Batch, row_id: ColumnId) -> Result<(Vec<Address>, Batch)> {
+fn with_rows(mut batch: Batch, row_id: ColumnId) -> Result<(Vec<RowAddress>, Batch)> {
     if let Some(present) = batch.column(row_id)?.nulls().map(|nulls| BooleanBuffer::clone(nulls.inner())) {
         batch = batch.filter(&present)?;
     }
-    Ok((batch.column(row_id)?.as_primitive::<Int64Type>().values().iter().copied().map(Address).collect(), batch))
+    Ok((batch.column(row_id)?.as_primitive::<Int64Type>().values().iter().copied().map(RowAddress).collect(), batch))
 }

@@ -5,13 +5,13 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Array, Int64Array};
 use itertools::Itertools;
 
-use super::Changes;
+use super::StagedChanges;
 use super::parcel;
 use crate::batch::{Batch, ColumnId, Purpose, mix};
 use crate::error::Result;
 use crate::exec::exchange::Destinations;
-use crate::plan::node::{Action, Op, Step, Write};
-use crate::storage::{Address, Layout, Table};
+use crate::plan::node::{DeferredStep, Op, Write, WriteAction};
+use crate::storage::{RowAddress, StoreLayout, Table};
 
 pub enum Owners<'a> {
     /// A row of the table goes to the worker that has its segment, and a new row by its partition and key.
@@ -21,19 +21,19 @@ pub enum Owners<'a> {
         values: Option<&'a [ColumnId]>,
         numbering: Vec<usize>,
     },
-    Step(Step, &'a Layout),
+    Step(DeferredStep, &'a StoreLayout),
 }
 
 impl<'a> Owners<'a> {
     /// `None` when the operator does not write.
-    pub fn new(reader: &'a Op, changes: &'a Changes) -> Option<Self> {
+    pub fn new(reader: &'a Op, changes: &'a StagedChanges) -> Option<Self> {
         let table = &changes.tables.first()?.before;
         let row_id = |write: &Write| match write.action {
-            Action::Update { row_id, .. } | Action::Delete { row_id } => Some(row_id),
-            Action::Insert { .. } => None,
+            WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => Some(row_id),
+            WriteAction::Insert { .. } => None,
         };
         let values = |write: &'a Write| match &write.action {
-            Action::Insert { values, .. } => Some(values.as_slice()),
+            WriteAction::Insert { values, .. } => Some(values.as_slice()),
             _ => None,
         };
         match reader {
@@ -57,7 +57,7 @@ impl<'a> Owners<'a> {
                 return Ok(Destinations::Each(by_key(layout, &rows, workers, turn)));
             }
         };
-        let owner_of = |segment: Address| (numbering[segment.partition()] + segment.segment()) % workers;
+        let owner_of = |segment: RowAddress| (numbering[segment.partition()] + segment.segment()) % workers;
         let addresses = row_id.map(|id| batch.column(id)).transpose()?.map(|ids| ids.as_primitive::<Int64Type>());
         if let Some(segment) = addresses.and_then(sole_segment) {
             return Ok(Destinations::One(owner_of(segment)));
@@ -74,9 +74,9 @@ impl<'a> Owners<'a> {
             None => vec![0; batch.rows],
         };
         if let Some(addresses) = addresses {
-            let mut last = (Address(-1), 0);
+            let mut last = (RowAddress(-1), 0);
             for (owner, address) in owners.iter_mut().zip(addresses) {
-                let Some(segment) = address.map(|address| Address(address).start()) else { continue };
+                let Some(segment) = address.map(|address| RowAddress(address).start()) else { continue };
                 if segment != last.0 {
                     last = (segment, owner_of(segment) as u32);
                 }
@@ -88,15 +88,15 @@ impl<'a> Owners<'a> {
 }
 
 /// The segment of all the rows, when they have one, as in a batch that no exchange has mixed.
-fn sole_segment(addresses: &Int64Array) -> Option<Address> {
+fn sole_segment(addresses: &Int64Array) -> Option<RowAddress> {
     let first = *addresses.values().first().filter(|_| addresses.null_count() == 0)?;
     let differences = addresses.values().iter().fold(0, |bits, address| bits | (address ^ first));
-    (Address(differences).start() == Address(0)).then(|| Address(first).start())
+    (RowAddress(differences).start() == RowAddress(0)).then(|| RowAddress(first).start())
 }
 
 /// Lays the partitions end to end, spreads each one's keys along it, and cuts the line into equal parts. So a worker
 /// writes few partitions, and several share one where there are more workers than partitions.
-fn by_key(layout: &Layout, rows: &Batch, workers: usize, turn: usize) -> Vec<u32> {
+fn by_key(layout: &StoreLayout, rows: &Batch, workers: usize, turn: usize) -> Vec<u32> {
     // Rows that lack a column or fit no partition may go anywhere: their writer completes or refuses them.
     let placed = layout.partitioning.as_ref().and_then(|partitioning| partitioning.locate_rows(rows).ok());
     let count = if placed.is_some() { layout.partition_count() } else { 1 };

@@ -1,26 +1,26 @@
 //! Rows on their way to the DFO of a deferred step. The step is written into the high bits of their column ids.
 
 use crate::batch::{Batch, ColumnId};
-use crate::plan::node::Step;
+use crate::plan::node::DeferredStep;
 
 /// The position in `Table::stores` that a step writes.
-pub fn store(step: Step) -> usize {
+pub fn store(step: DeferredStep) -> usize {
     match step {
-        Step::InsertMoved => 0,
-        Step::IndexDelete(index) | Step::IndexInsert(index) => index + 1,
+        DeferredStep::InsertMoved => 0,
+        DeferredStep::IndexDelete(index) | DeferredStep::IndexInsert(index) => index + 1,
     }
 }
 
-fn label(step: Step) -> u32 {
-    (2 * store(step) as u32 + u32::from(matches!(step, Step::IndexDelete(_)))) << 16
+fn label(step: DeferredStep) -> u32 {
+    (2 * store(step) as u32 + u32::from(matches!(step, DeferredStep::IndexDelete(_)))) << 16
 }
 
-pub fn wrap(rows: Batch, step: Step) -> Batch {
+pub fn wrap(rows: Batch, step: DeferredStep) -> Batch {
     Batch { ids: rows.ids.iter().map(|id| ColumnId(id.0 | label(step))).collect(), ..rows }
 }
 
 /// `None` when the parcel is for another step.
-pub fn open(parcel: &Batch, step: Step) -> Option<Batch> {
+pub fn open(parcel: &Batch, step: DeferredStep) -> Option<Batch> {
     let ids = || parcel.ids.iter().map(|id| ColumnId(id.0 & 0xFFFF)).collect();
     (parcel.ids[0].0 & !0xFFFF == label(step)).then(|| Batch { ids: ids(), ..parcel.clone() })
 }

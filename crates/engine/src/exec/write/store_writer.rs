@@ -10,16 +10,16 @@ use parking_lot::Mutex;
 use super::changes::Draft;
 use crate::batch::{Batch, ColumnBuilder};
 use crate::error::{Error, Result};
-use crate::exec::statement::Statement;
-use crate::storage::{Address, Appender, SEGMENT_ROWS, Store, by_segment, stored_bytes};
+use crate::exec::statement::RunningStatement;
+use crate::storage::{Appender, RowAddress, SEGMENT_ROWS, Store, by_segment, stored_bytes};
 
 /// A bit for each row of the segments that have any.
 #[derive(Default)]
-pub struct Marks(HashMap<Address, Box<[u64; SEGMENT_ROWS / 64]>>);
+pub struct Marks(HashMap<RowAddress, Box<[u64; SEGMENT_ROWS / 64]>>);
 
 impl Marks {
     /// Marks the rows, and lists by position those that were marked already.
-    pub fn mark(&mut self, addresses: &[Address]) -> Vec<usize> {
+    pub fn mark(&mut self, addresses: &[RowAddress]) -> Vec<usize> {
         let mut again = Vec::new();
         by_segment(addresses, |segment, offsets, start| {
             let words = self.0.entry(segment).or_insert_with(|| Box::new([0; SEGMENT_ROWS / 64]));
@@ -38,15 +38,15 @@ impl Marks {
 pub struct StoreWriter<'a> {
     before: &'a Store,
     draft: &'a Mutex<Store>,
-    statement: &'a Statement,
+    statement: &'a RunningStatement,
     added: Option<Appender>,
     removed: Marks,
     /// Copies of the columns being overwritten, by segment and position. A segment has one writer, so no two copy it.
-    rewritten: HashMap<(Address, usize), ColumnBuilder>,
+    rewritten: HashMap<(RowAddress, usize), ColumnBuilder>,
 }
 
 impl<'a> StoreWriter<'a> {
-    pub fn new(draft: &'a Draft, store: usize, statement: &'a Statement) -> Self {
+    pub fn new(draft: &'a Draft, store: usize, statement: &'a RunningStatement) -> Self {
         let (before, draft) = (&draft.before.stores[store], &draft.stores[store]);
         Self { before, draft, statement, added: None, removed: Marks::default(), rewritten: HashMap::new() }
     }
@@ -57,7 +57,7 @@ impl<'a> StoreWriter<'a> {
         self.added.get_or_insert_with(|| Appender::new(&self.before.layout)).push(rows)
     }
 
-    pub fn remove(&mut self, addresses: &[Address]) {
+    pub fn remove(&mut self, addresses: &[RowAddress]) {
         self.removed.mark(addresses);
     }
 
@@ -68,7 +68,7 @@ impl<'a> StoreWriter<'a> {
         Ok(())
     }
 
-    pub fn overwrite(&mut self, addresses: &[Address], columns: &[(usize, ArrayRef)]) -> Result<()> {
+    pub fn overwrite(&mut self, addresses: &[RowAddress], columns: &[(usize, ArrayRef)]) -> Result<()> {
         let mut copied = 0;
         by_segment(addresses, |segment, offsets, start| {
             for (position, values) in columns {

@@ -11,9 +11,9 @@ use super::parcel;
 use super::store_writer::{Marks, StoreWriter};
 use crate::batch::{Batch, ColumnId, mark_unequal};
 use crate::error::{Error, Result};
-use crate::exec::statement::Statement;
-use crate::plan::node::Step;
-use crate::storage::{Address, Store, Table, by_segment};
+use crate::exec::statement::RunningStatement;
+use crate::plan::node::DeferredStep;
+use crate::storage::{RowAddress, Store, Table, by_segment};
 
 /// New values for some columns, by position, with a row for each row to change.
 pub struct Assignments(Vec<(usize, ArrayRef)>);
@@ -45,7 +45,7 @@ impl Assignments {
         changed
     }
 
-    fn count_changed(&self, store: &Store, addresses: &[Address]) -> u64 {
+    fn count_changed(&self, store: &Store, addresses: &[RowAddress]) -> u64 {
         let mut changed = vec![false; addresses.len()];
         by_segment(addresses, |segment, offsets, start| {
             let changed = &mut changed[start..start + offsets.len()];
@@ -63,8 +63,8 @@ impl Assignments {
 
 pub struct TableWriter<'a> {
     draft: &'a Draft,
-    deferred: &'a [Step],
-    statement: &'a Statement,
+    deferred: &'a [DeferredStep],
+    statement: &'a RunningStatement,
     stores: Vec<StoreWriter<'a>>,
     claimed: Marks,
     /// Work for the deferred steps, waiting to be sent.
@@ -72,7 +72,7 @@ pub struct TableWriter<'a> {
 }
 
 impl<'a> TableWriter<'a> {
-    pub fn new(draft: &'a Draft, deferred: &'a [Step], statement: &'a Statement) -> Self {
+    pub fn new(draft: &'a Draft, deferred: &'a [DeferredStep], statement: &'a RunningStatement) -> Self {
         let stores = (0..draft.stores.len()).map(|store| StoreWriter::new(draft, store, statement)).collect();
         Self { draft, deferred, statement, stores, claimed: Marks::default(), parcels: Vec::new() }
     }
@@ -80,9 +80,9 @@ impl<'a> TableWriter<'a> {
     /// Leaves out the rows that this statement has changed already, as when a join meets one twice.
     pub fn claim(
         &mut self,
-        (addresses, rows): (Vec<Address>, Batch),
+        (addresses, rows): (Vec<RowAddress>, Batch),
         once_only: bool,
-    ) -> Result<(Vec<Address>, Batch)> {
+    ) -> Result<(Vec<RowAddress>, Batch)> {
         let again = self.claimed.mark(&addresses);
         if again.is_empty() {
             return Ok((addresses, rows));
@@ -103,7 +103,7 @@ impl<'a> TableWriter<'a> {
         self.follow_up(RowChange { old: None, new: Some(rows.clone()) }, &self.indexes(|_| true))
     }
 
-    pub fn delete(&mut self, addresses: &[Address]) -> Result<()> {
+    pub fn delete(&mut self, addresses: &[RowAddress]) -> Result<()> {
         self.stores[0].remove(addresses);
         let indexes = self.indexes(|_| true);
         let old = self.fetch(addresses, &indexes, false)?;
@@ -111,7 +111,7 @@ impl<'a> TableWriter<'a> {
     }
 
     /// Returns how many rows really changed.
-    pub fn update(&mut self, addresses: &[Address], assignments: &Assignments) -> Result<u64> {
+    pub fn update(&mut self, addresses: &[RowAddress], assignments: &Assignments) -> Result<u64> {
         let rows = self.draft.before.rows();
         let placing = rows.layout.partitioning.iter().flat_map(|partitioning| partitioning.columns());
         let moves = assignments.touch(placing.chain(rows.layout.key.iter().copied()));
@@ -121,7 +121,7 @@ impl<'a> TableWriter<'a> {
         let changed = assignments.count_changed(rows, addresses);
         if moves {
             self.stores[0].remove(addresses);
-            self.carry_out(Step::InsertMoved, &new)?;
+            self.carry_out(DeferredStep::InsertMoved, &new)?;
         } else {
             self.stores[0].overwrite(addresses, &assignments.0)?;
         }
@@ -130,7 +130,7 @@ impl<'a> TableWriter<'a> {
     }
 
     /// An update whose new rows were worked out elsewhere, one for each address.
-    pub fn replace(&mut self, addresses: &[Address], new: Batch) -> Result<()> {
+    pub fn replace(&mut self, addresses: &[RowAddress], new: Batch) -> Result<()> {
         let indexes = self.indexes(|_| true);
         let old = self.fetch(addresses, &indexes, false)?;
         self.stores[0].remove(addresses);
@@ -143,7 +143,7 @@ impl<'a> TableWriter<'a> {
     }
 
     /// The rows as they were: whole, or just the columns of some indexes.
-    fn fetch(&self, addresses: &[Address], indexes: &[usize], whole: bool) -> Result<Batch> {
+    fn fetch(&self, addresses: &[RowAddress], indexes: &[usize], whole: bool) -> Result<Batch> {
         let table = &self.draft.before;
         let ids = if whole || self.draft.journal.is_some() {
             Arc::clone(&table.rows().layout.columns)
@@ -159,8 +159,8 @@ impl<'a> TableWriter<'a> {
 
     fn follow_up(&mut self, change: RowChange, indexes: &[usize]) -> Result<()> {
         for index in indexes {
-            change.old.iter().try_for_each(|old| self.carry_out(Step::IndexDelete(*index), old))?;
-            change.new.iter().try_for_each(|new| self.carry_out(Step::IndexInsert(*index), new))?;
+            change.old.iter().try_for_each(|old| self.carry_out(DeferredStep::IndexDelete(*index), old))?;
+            change.new.iter().try_for_each(|new| self.carry_out(DeferredStep::IndexInsert(*index), new))?;
         }
         if let Some(journal) = &self.draft.journal {
             self.statement.memory.charge(change.old.iter().chain(&change.new).map(Batch::bytes).sum())?;
@@ -169,13 +169,13 @@ impl<'a> TableWriter<'a> {
         Ok(())
     }
 
-    fn carry_out(&mut self, step: Step, rows: &Batch) -> Result<()> {
+    fn carry_out(&mut self, step: DeferredStep, rows: &Batch) -> Result<()> {
         let store = parcel::store(step);
         let rows = rows.project(&self.draft.before.stores[store].layout.columns)?;
         match step {
             _ if self.deferred.contains(&step) => self.parcels.push(parcel::wrap(rows, step)),
-            Step::IndexDelete(_) => self.stores[store].remove_entries(&rows)?,
-            Step::InsertMoved | Step::IndexInsert(_) => self.stores[store].add(&rows)?,
+            DeferredStep::IndexDelete(_) => self.stores[store].remove_entries(&rows)?,
+            DeferredStep::InsertMoved | DeferredStep::IndexInsert(_) => self.stores[store].add(&rows)?,
         }
         Ok(())
     }

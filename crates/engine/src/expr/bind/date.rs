@@ -2,11 +2,11 @@
 
 use sqlparser::ast;
 
-use super::super::kernels::interval::Unit;
+use super::super::kernels::interval::IntervalUnit;
 use super::super::library::{check_count, has_time_of_day, translate_oracle_format};
 use super::super::{Expr, Function};
 use super::function::exactly;
-use super::{Binder, integer, minus, text, without_brackets};
+use super::{ExprBinder, integer, minus, text, without_brackets};
 use crate::error::{Error, Result};
 use crate::types::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::types::exact::Rounding;
@@ -62,11 +62,11 @@ fn is_oracle_date(expr: &ast::Expr) -> bool {
     }
 }
 
-fn unit(name: &str) -> Result<Unit> {
-    Unit::named(name).ok_or_else(|| Error::unsupported(format!("the time unit {name}")))
+fn unit(name: &str) -> Result<IntervalUnit> {
+    IntervalUnit::named(name).ok_or_else(|| Error::unsupported(format!("the time unit {name}")))
 }
 
-impl Binder<'_> {
+impl ExprBinder<'_> {
     /// `+` or `-`, of numbers or of dates.
     pub(super) fn sum(&mut self, left: &ast::Expr, subtract: bool, right: &ast::Expr) -> Result<Expr> {
         match (without_brackets(left), without_brackets(right)) {
@@ -84,11 +84,11 @@ impl Binder<'_> {
         let [first, second] = exactly("+", operands)?;
         match (first.ty.is_temporal(), second.ty.is_temporal()) {
             (true, false) if is_oracle_date(left) && second.ty == SqlType::Int => {
-                add(first, second, Unit::DAY, subtract)
+                add(first, second, IntervalUnit::DAY, subtract)
             }
             (true, false) if is_oracle_date(left) => {
                 let seconds = Expr::call(Function::Multiply, vec![second, integer(DAY / SECOND)])?;
-                add(first, seconds.clip(SqlType::Int)?, Unit::SECOND, subtract)
+                add(first, seconds.clip(SqlType::Int)?, IntervalUnit::SECOND, subtract)
             }
             (true, true) if subtract && (is_oracle_date(left) || is_oracle_date(right)) => {
                 let micros = Expr::library("$MICROS_FROM", vec![second, first])?.cast(SqlType::Double)?;
@@ -114,7 +114,7 @@ impl Binder<'_> {
             "DATE_ADD" | "DATE_SUB" | "ADDDATE" | "SUBDATE" => match exactly(name, arguments.to_vec())? {
                 [date, ast::Expr::Interval(interval)] => self.add_interval(date, interval, name.contains("SUB")),
                 _ if name.starts_with("DATE_") => Err(Error::invalid(format!("{name} takes a date and an INTERVAL"))),
-                [date, days] => add(self.bind(date)?, self.bind(days)?, Unit::DAY, name.contains("SUB")),
+                [date, days] => add(self.bind(date)?, self.bind(days)?, IntervalUnit::DAY, name.contains("SUB")),
             },
             "TIMESTAMPADD" => {
                 let [field, count, date] = exactly(name, arguments.to_vec())?;
@@ -122,7 +122,7 @@ impl Binder<'_> {
             }
             "TIMESTAMPDIFF" => {
                 let [field, from, to] = exactly(name, arguments.to_vec())?;
-                let Unit { months, micros, .. } = unit(&field.to_string())?;
+                let IntervalUnit { months, micros, .. } = unit(&field.to_string())?;
                 let span = Expr::library(
                     if months > 0 { "$MONTHS_FROM" } else { "$MICROS_FROM" },
                     self.bind_all([from, to])?,
@@ -135,12 +135,12 @@ impl Binder<'_> {
     }
 }
 
-fn add(date: Expr, count: Expr, unit: Unit, subtract: bool) -> Result<Expr> {
+fn add(date: Expr, count: Expr, unit: IntervalUnit, subtract: bool) -> Result<Expr> {
     let count = count.as_literal().and_then(Value::as_text).and_then(Value::number).map_or(count, Expr::literal);
     let (count, unit) = match count.ty {
         SqlType::Int => (count, unit),
-        ty if unit == Unit::SECOND && (ty.scale() > 0 || ty == SqlType::Double) => {
-            (Expr::call(Function::Multiply, vec![count, integer(SECOND)])?, Unit::MICROSECOND)
+        ty if unit == IntervalUnit::SECOND && (ty.scale() > 0 || ty == SqlType::Double) => {
+            (Expr::call(Function::Multiply, vec![count, integer(SECOND)])?, IntervalUnit::MICROSECOND)
         }
         _ => (Expr::call(Function::Round(Rounding::TowardZero), vec![count, integer(0)])?, unit),
     };

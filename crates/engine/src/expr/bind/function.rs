@@ -4,8 +4,8 @@ use itertools::Itertools;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 
 use super::super::library::check_count;
-use super::super::{Comparison, Expr, Function};
-use super::{Binder, case, compare, date, integer, minus, negate, switch};
+use super::super::{Comparator, Expr, Function};
+use super::{ExprBinder, case, compare, date, integer, minus, negate, switch};
 use crate::error::{Error, Result};
 use crate::types::exact::Rounding;
 use crate::types::{MAX_PRECISION, SqlType, Value};
@@ -36,7 +36,7 @@ pub fn exactly<const N: usize, T>(name: &str, arguments: Vec<T>) -> Result<[T; N
     arguments.try_into().map_err(|_| Error::Internal("the arguments were counted".into()))
 }
 
-impl Binder<'_> {
+impl ExprBinder<'_> {
     pub(super) fn call(&mut self, call: &ast::Function) -> Result<Expr> {
         let name = call.name.to_string().replace('`', "").to_uppercase();
         if name.starts_with('$') {
@@ -76,15 +76,15 @@ fn general(name: &str, mut values: Vec<Expr>) -> Result<Expr> {
         "NULLIF" => {
             let [value, other] = exactly(name, values)?;
             value.share(|value| {
-                case(vec![compare(Comparison::Equal, value.clone(), other)?, Expr::null(SqlType::Null), value])
+                case(vec![compare(Comparator::Equal, value.clone(), other)?, Expr::null(SqlType::Null), value])
             })
         }
-        "DECODE" => takes(3, ANY).and_then(|()| switch(values.remove(0), Comparison::NullSafeEqual, values)),
+        "DECODE" => takes(3, ANY).and_then(|()| switch(values.remove(0), Comparator::NullSafeEqual, values)),
         "FIELD" => {
             takes(2, ANY)?;
             let sought = values.remove(0);
             let branches = values.into_iter().zip(1..).flat_map(|(value, position)| [value, integer(position)]);
-            switch(sought, Comparison::Equal, branches.chain([integer(0)]).collect_vec())
+            switch(sought, Comparator::Equal, branches.chain([integer(0)]).collect_vec())
         }
         "GREATEST" => takes(2, ANY).and_then(|()| Expr::call(Function::Greatest, values)),
         "LEAST" => takes(2, ANY).and_then(|()| Expr::call(Function::Least, values)),
@@ -92,7 +92,7 @@ fn general(name: &str, mut values: Vec<Expr>) -> Result<Expr> {
         "ABS" => {
             let [number] = exactly(name, values)?;
             let absolute = |number: Expr| {
-                case(vec![compare(Comparison::Less, number.clone(), integer(0))?, minus(number.clone())?, number])
+                case(vec![compare(Comparator::Less, number.clone(), integer(0))?, minus(number.clone())?, number])
             };
             number.into_number()?.share(absolute)
         }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use sqlparser::ast::{self, Spanned};
 use sqlparser::tokenizer::Span;
 
-use super::{Comparison, Expr, Function};
+use super::{Comparator, Expr, Function};
 use crate::error::{Error, Result, abridged};
 use crate::types::exact::Rounding;
 use crate::types::{SqlType, Value};
@@ -43,7 +43,7 @@ pub trait Scope {
 }
 
 pub fn bind(expr: &ast::Expr, scope: &mut dyn Scope) -> Result<Expr> {
-    Binder { scope, depth: 0, assigning: None }.bind(expr)
+    ExprBinder { scope, depth: 0, assigning: None }.bind(expr)
 }
 
 /// The value of an expression that reads no table.
@@ -63,14 +63,14 @@ pub fn constant(expr: &ast::Expr, environment: &Environment) -> Result<Value> {
     bind(expr, &mut NoTables(environment))?.stored().value()
 }
 
-struct Binder<'a> {
+struct ExprBinder<'a> {
     scope: &'a mut dyn Scope,
     depth: usize,
     /// Inside `@v := ...`: the variable's name, and how to read it.
     assigning: Option<(String, Expr)>,
 }
 
-impl Binder<'_> {
+impl ExprBinder<'_> {
     fn bind(&mut self, expr: &ast::Expr) -> Result<Expr> {
         self.depth += 1;
         let bound = if self.depth > MAX_DEPTH {
@@ -117,8 +117,8 @@ impl Binder<'_> {
                 let tested = negate(self.bind(inner)?, matches!(expr, E::IsFalse(_) | E::IsNotFalse(_)))?;
                 negate(Expr::call(Function::IsTrue, vec![tested])?, matches!(expr, E::IsNotTrue(_) | E::IsNotFalse(_)))
             }
-            E::IsNotDistinctFrom(left, right) => self.compare(Comparison::NullSafeEqual, left, right),
-            E::IsDistinctFrom(left, right) => negate(self.compare(Comparison::NullSafeEqual, left, right)?, true),
+            E::IsNotDistinctFrom(left, right) => self.compare(Comparator::NullSafeEqual, left, right),
+            E::IsDistinctFrom(left, right) => negate(self.compare(Comparator::NullSafeEqual, left, right)?, true),
             E::In { expr, target: ast::InTarget::List(list), negated, .. } => {
                 negate(self.in_list(expr, list)?, *negated)
             }
@@ -181,7 +181,7 @@ impl Binder<'_> {
         let arguments =
             self.bind_all(branches.iter().flat_map(|branch| [&branch.condition, &branch.result]).chain(otherwise))?;
         match operand {
-            Some(operand) => switch(operand, Comparison::Equal, arguments),
+            Some(operand) => switch(operand, Comparator::Equal, arguments),
             None => case(arguments),
         }
     }
@@ -196,7 +196,7 @@ fn case(mut arguments: Vec<Expr>) -> Result<Expr> {
 }
 
 /// A CASE whose conditions are values to compare `operand` with.
-fn switch(operand: Expr, comparison: Comparison, arguments: Vec<Expr>) -> Result<Expr> {
+fn switch(operand: Expr, comparison: Comparator, arguments: Vec<Expr>) -> Result<Expr> {
     let last = arguments.len() - 1;
     operand.share(|operand| {
         let branch = |(position, argument)| match position % 2 == 0 && position < last {
@@ -207,7 +207,7 @@ fn switch(operand: Expr, comparison: Comparison, arguments: Vec<Expr>) -> Result
     })
 }
 
-fn compare(comparison: Comparison, left: Expr, right: Expr) -> Result<Expr> {
+fn compare(comparison: Comparator, left: Expr, right: Expr) -> Result<Expr> {
     Expr::call(Function::Compare(comparison), vec![left, right])
 }
 

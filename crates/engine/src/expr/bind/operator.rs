@@ -3,23 +3,23 @@
 use itertools::Itertools;
 use sqlparser::ast::{self, BinaryOperator as Op, UnaryOperator};
 
-use super::super::{Comparison, Expr, Function};
-use super::{Binder, compare, minus, negate};
+use super::super::{Comparator, Expr, Function};
+use super::{ExprBinder, compare, minus, negate};
 use crate::error::{Error, Result};
 use crate::types::{SqlType, Value};
 
 /// A row's values are copied into several comparisons, so their size is bounded.
 const MAX_ROW_NODES: usize = 200;
 
-pub fn comparison(operator: &Op) -> Option<Comparison> {
+pub fn comparison(operator: &Op) -> Option<Comparator> {
     Some(match operator {
-        Op::Eq => Comparison::Equal,
-        Op::NotEq => Comparison::NotEqual,
-        Op::Lt => Comparison::Less,
-        Op::LtEq => Comparison::LessOrEqual,
-        Op::Gt => Comparison::Greater,
-        Op::GtEq => Comparison::GreaterOrEqual,
-        Op::Spaceship => Comparison::NullSafeEqual,
+        Op::Eq => Comparator::Equal,
+        Op::NotEq => Comparator::NotEqual,
+        Op::Lt => Comparator::Less,
+        Op::LtEq => Comparator::LessOrEqual,
+        Op::Gt => Comparator::Greater,
+        Op::GtEq => Comparator::GreaterOrEqual,
+        Op::Spaceship => Comparator::NullSafeEqual,
         _ => return None,
     })
 }
@@ -46,7 +46,7 @@ pub fn check_pipes(expr: &ast::Expr) -> Result<()> {
     if ends_in_pipes { Err(pipes_for_or()) } else { Ok(()) }
 }
 
-impl Binder<'_> {
+impl ExprBinder<'_> {
     pub(super) fn unary(&mut self, operator: &UnaryOperator, operand: &ast::Expr) -> Result<Expr> {
         let operand = self.bind(operand)?;
         match operator {
@@ -79,7 +79,7 @@ impl Binder<'_> {
             Op::And => self.apply(Function::And, [left, right]),
             Op::Or => self.apply(Function::Or, [left, right]),
             Op::Xor => compare(
-                Comparison::NotEqual,
+                Comparator::NotEqual,
                 self.bind(left)?.cast(SqlType::Bool)?,
                 self.bind(right)?.cast(SqlType::Bool)?,
             ),
@@ -102,12 +102,12 @@ impl Binder<'_> {
     pub(super) fn between(&mut self, value: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
         let (value, low, high) = (self.bind(value)?, self.bind(low)?, self.bind(high)?);
         value.share(|value| {
-            let above = compare(Comparison::GreaterOrEqual, value.clone(), low)?;
-            Expr::call(Function::And, vec![above, compare(Comparison::LessOrEqual, value, high)?])
+            let above = compare(Comparator::GreaterOrEqual, value.clone(), low)?;
+            Expr::call(Function::And, vec![above, compare(Comparator::LessOrEqual, value, high)?])
         })
     }
 
-    pub(super) fn compare(&mut self, comparison: Comparison, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
+    pub(super) fn compare(&mut self, comparison: Comparator, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
         compare_rows(comparison, self.row(left)?, self.row(right)?)
     }
 
@@ -117,7 +117,7 @@ impl Binder<'_> {
             row.extend(self.bind_all(list)?);
             return Expr::call(Function::InList, row);
         }
-        let equalities = list.iter().map(|item| compare_rows(Comparison::Equal, row.clone(), self.row(item)?));
+        let equalities = list.iter().map(|item| compare_rows(Comparator::Equal, row.clone(), self.row(item)?));
         Expr::call(Function::Or, equalities.try_collect()?)
     }
 
@@ -140,22 +140,22 @@ impl Binder<'_> {
     }
 }
 
-fn compare_rows(comparison: Comparison, left: Vec<Expr>, right: Vec<Expr>) -> Result<Expr> {
+fn compare_rows(comparison: Comparator, left: Vec<Expr>, right: Vec<Expr>) -> Result<Expr> {
     if left.len() != right.len() {
         return Err(Error::invalid(format!("a row of {} is compared with a row of {}", left.len(), right.len())));
     }
     let mut pairs = left.into_iter().zip(right);
     let strictly = match comparison {
-        Comparison::Less | Comparison::LessOrEqual => Comparison::Less,
-        Comparison::Greater | Comparison::GreaterOrEqual => Comparison::Greater,
+        Comparator::Less | Comparator::LessOrEqual => Comparator::Less,
+        Comparator::Greater | Comparator::GreaterOrEqual => Comparator::Greater,
         _ => {
-            let function = if comparison == Comparison::NotEqual { Function::Or } else { Function::And };
+            let function = if comparison == Comparator::NotEqual { Function::Or } else { Function::And };
             return Expr::call(function, pairs.map(|(left, right)| compare(comparison, left, right)).try_collect()?);
         }
     };
     let (left, right) = pairs.next_back().ok_or_else(|| Error::Internal("an empty row".into()))?;
     pairs.try_rfold(compare(comparison, left, right)?, |later, (left, right)| {
-        let tied = Expr::call(Function::And, vec![compare(Comparison::Equal, left.clone(), right.clone())?, later])?;
+        let tied = Expr::call(Function::And, vec![compare(Comparator::Equal, left.clone(), right.clone())?, later])?;
         Expr::call(Function::Or, vec![compare(strictly, left, right)?, tied])
     })
 }

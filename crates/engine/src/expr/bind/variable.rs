@@ -6,7 +6,7 @@ use sqlparser::ast::{self, BinaryOperator, Spanned};
 
 use super::super::variable::Variable;
 use super::super::{Expr, Function};
-use super::Binder;
+use super::ExprBinder;
 use crate::error::{Error, Result};
 use crate::types::{MAX_PRECISION, SqlType, Value};
 use pxtune_sql::{Part, walk};
@@ -45,7 +45,7 @@ pub fn check_variables(statement: &ast::Statement) -> Result<bool> {
     }
 }
 
-impl Binder<'_> {
+impl ExprBinder<'_> {
     fn variable(&self, name: String) -> Variable {
         Variable { name, environment: self.scope.environment().clone() }
     }

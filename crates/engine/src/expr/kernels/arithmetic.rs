@@ -11,7 +11,7 @@ use super::super::{Expr, Function};
 use super::{at, extent, spread, zip_bits, zip_flagged};
 use crate::error::{Error, Result};
 use crate::types::exact::{self, Rounding, Units, narrow_array, power_of_ten, wide_array};
-use crate::types::{MAX_PRECISION, SqlType, Value};
+use crate::types::{ArrayValue, MAX_PRECISION, SqlType, Value};
 
 pub struct Operation<'a> {
     function: &'a Function,

@@ -9,22 +9,22 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use arrow_select::interleave::interleave;
 
-use super::super::Comparison;
+use super::super::Comparator;
 use super::{at, extent, null_rows, text_at, zip_bits};
 use crate::batch::INLINE_BYTES;
 use crate::error::Result;
 use crate::types::exact::Units;
 
-pub fn compare(comparison: Comparison, sides: &[ArrayRef]) -> ArrayRef {
+pub fn compare(comparison: Comparator, sides: &[ArrayRef]) -> ArrayRef {
     let (left, right, (rows, valid)) = (&sides[0], &sides[1], extent(sides));
     let bits = match comparison {
-        Comparison::Equal => equal(left, right),
-        Comparison::NotEqual => !&equal(left, right),
-        Comparison::Less => less(left, right),
-        Comparison::LessOrEqual => !&less(right, left),
-        Comparison::Greater => less(right, left),
-        Comparison::GreaterOrEqual => !&less(left, right),
-        Comparison::NullSafeEqual => {
+        Comparator::Equal => equal(left, right),
+        Comparator::NotEqual => !&equal(left, right),
+        Comparator::Less => less(left, right),
+        Comparator::LessOrEqual => !&less(right, left),
+        Comparator::Greater => less(right, left),
+        Comparator::GreaterOrEqual => !&less(left, right),
+        Comparator::NullSafeEqual => {
             let same = valid.iter().fold(equal(left, right), |same, valid| &same & valid.inner());
             return Arc::new(BooleanArray::new(&same | &(&null_rows(left, rows) & &null_rows(right, rows)), None));
         }

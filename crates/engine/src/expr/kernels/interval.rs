@@ -15,13 +15,13 @@ use crate::types::exact::Units;
 
 /// A number of months or a number of microseconds; the other is zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Unit {
+pub struct IntervalUnit {
     pub name: &'static str,
     pub months: i64,
     pub micros: i64,
 }
 
-impl Unit {
+impl IntervalUnit {
     pub const MICROSECOND: Self = Self { name: "MICROSECOND", months: 0, micros: 1 };
     pub const SECOND: Self = Self { name: "SECOND", months: 0, micros: SECOND };
     pub const DAY: Self = Self { name: "DAY", months: 0, micros: DAY };
@@ -61,7 +61,7 @@ impl Unit {
 }
 
 /// `arguments` are values of the type `ty`, and counts.
-pub fn add(unit: Unit, arguments: &[ArrayRef], ty: SqlType) -> Result<ArrayRef> {
+pub fn add(unit: IntervalUnit, arguments: &[ArrayRef], ty: SqlType) -> Result<ArrayRef> {
     let counts = Units::of(&arguments[1]);
     let sum = |micros, row| unit.add(micros, counts.at(row) as i64);
     Ok(match ty {

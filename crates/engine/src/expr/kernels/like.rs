@@ -30,10 +30,10 @@ pub fn like(arguments: &[ArrayRef]) -> Result<ArrayRef> {
 }
 
 /// The pieces between a pattern's `%` signs.
-struct Pattern(Vec<Piece>);
+struct Pattern(Vec<PatternPiece>);
 
 /// The literal runs between a piece's `_` signs.
-struct Piece(Vec<String>);
+struct PatternPiece(Vec<String>);
 
 impl Pattern {
     fn new(pattern: &str, escape: Option<char>) -> Self {
@@ -45,14 +45,14 @@ impl Pattern {
                 '_' | '%' => {
                     runs.push(std::mem::take(&mut run));
                     if c == '%' {
-                        pieces.push(Piece(std::mem::take(&mut runs)));
+                        pieces.push(PatternPiece(std::mem::take(&mut runs)));
                     }
                 }
                 _ => run.push(c),
             }
         }
         runs.push(run);
-        pieces.push(Piece(runs));
+        pieces.push(PatternPiece(runs));
         Self(pieces)
     }
 
@@ -68,7 +68,7 @@ impl Pattern {
     }
 }
 
-impl Piece {
+impl PatternPiece {
     fn strip_start<'a>(&self, text: &'a str) -> Option<&'a str> {
         self.0[1..]
             .iter()

@@ -3,14 +3,14 @@
 use chrono::{Datelike, Days, Months, NaiveDate, NaiveDateTime, Timelike};
 
 use super::date_format::{format, parse};
-use super::{Builtin, Kernel, Row, TIME, define};
+use super::{CallRow, Kernel, LibraryFunction, TIME, define};
 use crate::types::SqlType::{Date, Decimal, Int, Text};
 use crate::types::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 
 /// What TO_DAYS gives for 1970-01-01.
 const EPOCH_DAY_NUMBER: i64 = 719_528;
 
-pub const FUNCTIONS: &[Builtin] = &[
+pub const FUNCTIONS: &[LibraryFunction] = &[
     define("YEAR", &[Date], Kernel::Int(|row| Some(row.date(0).map_or(0, |date| date.year().into())))),
     define("QUARTER", &[Date], Kernel::Int(|row| Some(row.date(0).map_or(0, |date| date.quarter().into())))),
     define("MONTH", &[Date], Kernel::Int(|row| Some(row.date(0).map_or(0, |date| date.month().into())))),
@@ -86,7 +86,7 @@ pub fn week(date: NaiveDate, mode: i64) -> Option<(i64, i64)> {
     Some((year.into(), i64::from((day - first_week(year)?).div_euclid(7) + 1)))
 }
 
-fn year_and_week(row: Row) -> Option<i64> {
+fn year_and_week(row: CallRow) -> Option<i64> {
     week(row.date(0)?, row.int_or(1, 0) | 2).map(|(year, week)| year * 100 + week)
 }
 
@@ -106,7 +106,7 @@ fn whole_months(from: NaiveDateTime, to: NaiveDateTime) -> i64 {
 }
 
 /// Oracle counts a part of a month in days of 31.
-fn months_between(row: Row) -> Option<f64> {
+fn months_between(row: CallRow) -> Option<f64> {
     let (to, from) = (row.time(0)?, row.time(1)?);
     let ends_month = |time: NaiveDateTime| last_day(time.date()) == Some(time.date());
     let days = |time: NaiveDateTime| f64::from(time.day()) + f64::from(time.num_seconds_from_midnight()) / 86_400.0;
@@ -115,7 +115,7 @@ fn months_between(row: Row) -> Option<f64> {
 }
 
 /// Unlike an interval, Oracle's ADD_MONTHS keeps the last day of a month the last.
-fn add_months(row: Row) -> Option<i64> {
+fn add_months(row: CallRow) -> Option<i64> {
     let (time, months) = (row.time(0)?, Months::new(row.int(1).unsigned_abs().try_into().ok()?));
     let date =
         if row.int(1) < 0 { time.date().checked_sub_months(months) } else { time.date().checked_add_months(months) }?;
@@ -123,14 +123,14 @@ fn add_months(row: Row) -> Option<i64> {
     calendar::is_in_range(date.to_epoch_days()).then(|| date.and_time(time.time()).and_utc().timestamp_micros())
 }
 
-fn make_date(row: Row) -> Option<NaiveDate> {
+fn make_date(row: CallRow) -> Option<NaiveDate> {
     let year = u32::try_from(row.int(0)).ok()?;
     let year = if year < 100 { calendar::year_of_two_digits(year) } else { year };
     let later = u64::try_from(row.int(1)).ok()?.checked_sub(1)?;
     NaiveDate::from_yo_opt(year.try_into().ok()?, 1)?.checked_add_days(Days::new(later))
 }
 
-fn truncate(row: Row) -> Option<NaiveDate> {
+fn truncate(row: CallRow) -> Option<NaiveDate> {
     let date = row.date(0)?;
     match row.text(1) {
         "YEAR" => date.with_ordinal(1),
@@ -141,6 +141,6 @@ fn truncate(row: Row) -> Option<NaiveDate> {
     }
 }
 
-fn from_unix_time(row: Row) -> Option<i64> {
+fn from_unix_time(row: CallRow) -> Option<i64> {
     row.time(0).map(|_| row.int(0)).filter(|micros| *micros >= 0)
 }

@@ -156,7 +156,8 @@ fn ordinal_suffix(day: u32) -> &'static str {
 /// With a `default` this is Oracle's reading: what the format leaves out of the date comes from there, and the text must
 /// hold the rest and no more. With none it is MySQL's.
 pub fn parse(text: &str, pattern: &str, default: Option<NaiveDate>) -> Option<i64> {
-    let mut reader = Reader { rest: text, this_year: default.map(|date| date.year() as u32), ..Reader::default() };
+    let mut reader =
+        DateReader { rest: text, this_year: default.map(|date| date.year() as u32), ..DateReader::default() };
     if let Some(date) = default {
         reader.fields[..3].copy_from_slice(&[date.year() as u32, date.month(), date.day()]);
     }
@@ -164,7 +165,7 @@ pub fn parse(text: &str, pattern: &str, default: Option<NaiveDate>) -> Option<i6
     if default.is_some() && (text.is_empty() || !reader.rest.trim().is_empty()) {
         return None;
     }
-    let Reader { mut fields, micros, half_day, day_of_year, .. } = reader;
+    let DateReader { mut fields, micros, half_day, day_of_year, .. } = reader;
     if let Some(hours) = half_day {
         fields[3] = Some(fields[3]).filter(|hour| (1..=12).contains(hour))? % 12 + hours;
     }
@@ -176,7 +177,7 @@ pub fn parse(text: &str, pattern: &str, default: Option<NaiveDate>) -> Option<i6
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct DateReader<'a> {
     rest: &'a str,
     /// Year, month, day, hour, minute and second.
     fields: [u32; 6],
@@ -188,7 +189,7 @@ struct Reader<'a> {
     this_year: Option<u32>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> DateReader<'a> {
     fn read(&mut self, pattern: &str) -> Option<()> {
         let mut elements = elements(pattern).peekable();
         while let Some((code, is_specifier)) = elements.next() {

@@ -22,7 +22,7 @@ use chrono::{NaiveDate, NaiveDateTime};
 use super::kernels::{at, each_row, extent, text_at};
 use crate::error::{Error, Result};
 use crate::types::exact::Units;
-use crate::types::{SqlType, calendar};
+use crate::types::{ArrowLayout, SqlType, calendar};
 
 pub use date_format::{has_time_of_day, translate_oracle_format};
 pub use number::big_endian;
@@ -35,7 +35,7 @@ const TIME: SqlType = SqlType::DateTime { fraction: 6 };
 /// Holds any signed or unsigned 64-bit integer.
 const BITS: SqlType = SqlType::Decimal { precision: 20, scale: 0 };
 
-pub struct Builtin {
+pub struct LibraryFunction {
     /// Its spellings, with spaces between.
     names: &'static str,
     parameters: &'static [SqlType],
@@ -48,29 +48,29 @@ pub struct Builtin {
 
 /// A function of one row, by its result's type. `None` is NULL.
 enum Kernel {
-    Int(fn(Row) -> Option<i64>),
-    Bits(fn(Row) -> Option<i128>),
+    Int(fn(CallRow) -> Option<i64>),
+    Bits(fn(CallRow) -> Option<i128>),
     /// NaN is NULL, and infinity an error.
-    Double(fn(Row) -> f64),
+    Double(fn(CallRow) -> f64),
     /// Part of the first argument.
-    Slice(for<'a> fn(Row<'a>) -> Option<&'a str>),
-    Text(fn(Row, &mut String) -> Option<()>),
-    Date(fn(Row) -> Option<NaiveDate>),
-    Time(fn(Row) -> Option<i64>),
+    Slice(for<'a> fn(CallRow<'a>) -> Option<&'a str>),
+    Text(fn(CallRow, &mut String) -> Option<()>),
+    Date(fn(CallRow) -> Option<NaiveDate>),
+    Time(fn(CallRow) -> Option<i64>),
     /// A function of the whole batch.
     Batch(SqlType, fn(&[ArrayRef]) -> Result<ArrayRef>),
 }
 
-const fn define(names: &'static str, parameters: &'static [SqlType], kernel: Kernel) -> Builtin {
-    Builtin { names, parameters, counts: (parameters.len(), parameters.len()), takes_nulls: false, kernel }
+const fn define(names: &'static str, parameters: &'static [SqlType], kernel: Kernel) -> LibraryFunction {
+    LibraryFunction { names, parameters, counts: (parameters.len(), parameters.len()), takes_nulls: false, kernel }
 }
 
-fn all() -> impl Iterator<Item = &'static Builtin> {
+fn all() -> impl Iterator<Item = &'static LibraryFunction> {
     [text::FUNCTIONS, regexp::FUNCTIONS, number::FUNCTIONS, date::FUNCTIONS].into_iter().flatten()
 }
 
 /// `name` is in upper case.
-pub fn find(name: &str) -> Option<&'static Builtin> {
+pub fn find(name: &str) -> Option<&'static LibraryFunction> {
     all().find(|builtin| builtin.names.split(' ').any(|spelling| spelling == name))
 }
 
@@ -85,7 +85,7 @@ pub fn check_count(name: &str, given: usize, (fewest, most): (usize, usize)) -> 
     Err(Error::invalid(format!("{name} takes {wanted} argument{plural}, not {given}")))
 }
 
-impl Builtin {
+impl LibraryFunction {
     const fn requiring(self, fewest: usize) -> Self {
         Self { counts: (fewest, self.counts.1), ..self }
     }
@@ -123,8 +123,8 @@ impl Builtin {
     }
 
     pub fn apply(&self, arguments: &[ArrayRef]) -> Result<ArrayRef> {
-        let columns: Vec<Column> = arguments.iter().map(Column::new).collect();
-        let row = |index| Row { columns: &columns, index };
+        let columns: Vec<ArgumentValues> = arguments.iter().map(ArgumentValues::new).collect();
+        let row = |index| CallRow { columns: &columns, index };
         Ok(match self.kernel {
             Kernel::Int(kernel) => Arc::new(Int64Array::from(each_row(arguments, |index| Ok(kernel(row(index))))?)),
             Kernel::Bits(kernel) => {
@@ -181,13 +181,13 @@ fn check_batch_size(name: &str, bytes: usize) -> Result<()> {
     Err(Error::data(format!("{name} makes more than {} MiB of text for one batch of rows", MAX_BATCH_TEXT_BYTES >> 20)))
 }
 
-impl PartialEq for Builtin {
+impl PartialEq for LibraryFunction {
     fn eq(&self, other: &Self) -> bool {
         self.names == other.names
     }
 }
 
-impl fmt::Debug for Builtin {
+impl fmt::Debug for LibraryFunction {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(self.name())
     }
@@ -195,14 +195,14 @@ impl fmt::Debug for Builtin {
 
 /// An argument's values, downcast once for the batch. Only the field of its type is filled.
 #[derive(Default)]
-struct Column<'a> {
+struct ArgumentValues<'a> {
     units: Option<Units<'a>>,
     doubles: &'a [f64],
     days: &'a [i32],
     texts: Option<&'a StringViewArray>,
 }
 
-impl<'a> Column<'a> {
+impl<'a> ArgumentValues<'a> {
     fn new(array: &'a ArrayRef) -> Self {
         match array.data_type() {
             DataType::Utf8View => Self { texts: array.as_string_view_opt(), ..Self::default() },
@@ -215,12 +215,12 @@ impl<'a> Column<'a> {
 
 /// One row's arguments, by position.
 #[derive(Clone, Copy)]
-struct Row<'a> {
-    columns: &'a [Column<'a>],
+struct CallRow<'a> {
+    columns: &'a [ArgumentValues<'a>],
     index: usize,
 }
 
-impl<'a> Row<'a> {
+impl<'a> CallRow<'a> {
     fn count(self) -> usize {
         self.columns.len()
     }

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::{BITS, Builtin, Kernel, Row, define};
+use super::{BITS, CallRow, Kernel, LibraryFunction, define};
 use crate::types::SqlType::{Double, Int, Text};
 use crate::types::number_text::Numeral;
 
-pub const FUNCTIONS: &[Builtin] = &[
+pub const FUNCTIONS: &[LibraryFunction] = &[
     define("SIGN", &[Double], Kernel::Int(|row| row.double(0).partial_cmp(&0.0).map(|order| order as i64))),
     define("SQRT", &[Double], Kernel::Double(|row| row.double(0).sqrt())),
     define("POWER POW", &[Double, Double], Kernel::Double(|row| row.double(0).powf(row.double(1)))),
@@ -42,7 +42,7 @@ fn positive(number: f64) -> f64 {
     if number > 0.0 { number } else { f64::NAN }
 }
 
-fn log(row: Row) -> f64 {
+fn log(row: CallRow) -> f64 {
     let first = positive(row.double(0)).ln();
     match row.count() {
         1 => first,
@@ -51,7 +51,7 @@ fn log(row: Row) -> f64 {
     }
 }
 
-fn atan(row: Row) -> f64 {
+fn atan(row: CallRow) -> f64 {
     if row.count() == 1 { row.double(0).atan() } else { row.double(0).atan2(row.double(1)) }
 }
 
@@ -65,16 +65,16 @@ fn in_64_bits(number: i128) -> i128 {
 }
 
 /// A negative number is its two's complement.
-fn bits(row: Row, position: usize) -> u64 {
+fn bits(row: CallRow, position: usize) -> u64 {
     in_64_bits(row.wide(position)) as u64
 }
 
-fn shift(row: Row) -> u32 {
+fn shift(row: CallRow) -> u32 {
     bits(row, 1).try_into().unwrap_or(u32::MAX)
 }
 
 /// Takes a rounded number's text, and the digits to print after its point.
-fn with_thousands(row: Row, out: &mut String) -> Option<()> {
+fn with_thousands(row: CallRow, out: &mut String) -> Option<()> {
     let (whole, fraction) = row.text(0).split_once('.').unwrap_or((row.text(0), ""));
     for (at, c) in whole.char_indices() {
         let follows_digit = out.ends_with(|c: char| c.is_ascii_digit());

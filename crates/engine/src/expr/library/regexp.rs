@@ -8,11 +8,11 @@ use arrow_array::{ArrayRef, BooleanArray, StringViewArray};
 use regex::Regex;
 
 use super::super::kernels::{each_row, text_at};
-use super::{Builtin, Kernel, MAX_TEXT_BYTES, check_batch_size, define};
+use super::{Kernel, LibraryFunction, MAX_TEXT_BYTES, check_batch_size, define};
 use crate::error::{Error, Result};
 use crate::types::SqlType::{Bool, Text};
 
-pub const FUNCTIONS: &[Builtin] = &[
+pub const FUNCTIONS: &[LibraryFunction] = &[
     define("REGEXP_LIKE", &[Text, Text], Kernel::Batch(Bool, is_match)),
     define("REGEXP_SUBSTR", &[Text, Text], Kernel::Batch(Text, first_match)),
     define("REGEXP_REPLACE", &[Text, Text, Text], Kernel::Batch(Text, replace)),

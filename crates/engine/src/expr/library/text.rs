@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{Builtin, Kernel, MAX_TEXT_BYTES, Row, define};
+use super::{CallRow, Kernel, LibraryFunction, MAX_TEXT_BYTES, define};
 use crate::types::SqlType::{Int, Text};
 
-pub const FUNCTIONS: &[Builtin] = &[
+pub const FUNCTIONS: &[LibraryFunction] = &[
     define("LENGTH OCTET_LENGTH LENGTHB", &[Text], Kernel::Int(|row| Some(row.text(0).len() as i64))),
     define("BIT_LENGTH", &[Text], Kernel::Int(|row| Some(row.text(0).len() as i64 * 8))),
     define("CHAR_LENGTH CHARACTER_LENGTH", &[Text], Kernel::Int(|row| Some(length(row.text(0))))),
@@ -97,13 +97,13 @@ fn split(text: &str, chars: i64) -> (&str, &str) {
     text.split_at(if is_ascii { chars } else { text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at) })
 }
 
-fn substring<'a>(row: Row<'a>) -> Option<&'a str> {
+fn substring<'a>(row: CallRow<'a>) -> Option<&'a str> {
     let (text, start) = (row.text(0), row.int(1));
     let skipped = if start < 0 { length(text) + start } else { start - 1 };
     Some(if skipped < 0 { "" } else { split(split(text, skipped).1, row.int_or(2, i64::MAX)).0 })
 }
 
-fn substring_index<'a>(row: Row<'a>) -> Option<&'a str> {
+fn substring_index<'a>(row: CallRow<'a>) -> Option<&'a str> {
     let (text, separator, count) = (row.text(0), row.text(1), row.int(2));
     let nth = count.unsigned_abs().saturating_sub(1) as usize;
     Some(match count {
@@ -130,7 +130,7 @@ fn locate(text: &str, sought: &str, start: i64, occurrence: i64) -> Option<i64> 
 }
 
 /// With Oracle's start and occurrence. A negative start searches backwards from that far before the end.
-fn instr(row: Row) -> Option<i64> {
+fn instr(row: CallRow) -> Option<i64> {
     let (text, sought, start, occurrence) = (row.text(0), row.text(1), row.int_or(2, 1), row.int_or(3, 1));
     if start >= 0 {
         return locate(text, sought, start, occurrence);
@@ -141,7 +141,7 @@ fn instr(row: Row) -> Option<i64> {
     Some(found.map_or(0, |at| length(&text[..at]) + 1))
 }
 
-fn find_in_set(row: Row) -> Option<i64> {
+fn find_in_set(row: CallRow) -> Option<i64> {
     let found = row.text(1).split(',').position(|member| member == row.text(0)).filter(|_| !row.text(1).is_empty());
     Some(found.map_or(0, |at| at as i64 + 1))
 }
@@ -162,7 +162,7 @@ fn recase<C: Iterator<Item = char>>(
     Some(())
 }
 
-fn initcap(row: Row, out: &mut String) -> Option<()> {
+fn initcap(row: CallRow, out: &mut String) -> Option<()> {
     let mut in_word = false;
     for c in row.text(0).chars() {
         if in_word {
@@ -175,26 +175,26 @@ fn initcap(row: Row, out: &mut String) -> Option<()> {
     Some(())
 }
 
-fn concat_ws(row: Row, out: &mut String) -> Option<()> {
+fn concat_ws(row: CallRow, out: &mut String) -> Option<()> {
     let parts = (1..row.count()).filter_map(|at| row.nullable_text(at));
     Itertools::intersperse(parts, row.text(0)).try_for_each(|part| push(out, part))
 }
 
-fn replace(row: Row, out: &mut String) -> Option<()> {
+fn replace(row: CallRow, out: &mut String) -> Option<()> {
     if row.text(1).is_empty() {
         return push(out, row.text(0));
     }
     Itertools::intersperse(row.text(0).split(row.text(1)), row.text(2)).try_for_each(|part| push(out, part))
 }
 
-fn translate(row: Row, out: &mut String) -> Option<()> {
+fn translate(row: CallRow, out: &mut String) -> Option<()> {
     let translated =
         |c| row.text(1).chars().position(|from| from == c).map_or(Some(c), |at| row.text(2).chars().nth(at));
     out.extend(row.text(0).chars().filter_map(translated));
     Some(())
 }
 
-fn insert(row: Row, out: &mut String) -> Option<()> {
+fn insert(row: CallRow, out: &mut String) -> Option<()> {
     let (text, start, removed) = (row.text(0), row.int(1), row.int(2));
     if !(1..=length(text)).contains(&start) {
         return push(out, text);
@@ -209,7 +209,7 @@ fn repeat(text: &str, times: i64, out: &mut String) -> Option<()> {
     (text.len().checked_mul(times)? <= MAX_TEXT_BYTES).then(|| out.push_str(&text.repeat(times)))
 }
 
-fn pad(row: Row, in_front: bool, out: &mut String) -> Option<()> {
+fn pad(row: CallRow, in_front: bool, out: &mut String) -> Option<()> {
     let width = Some(row.int(1)).filter(|width| (0..=MAX_TEXT_BYTES as i64).contains(width))?;
     let (kept, filler) = (split(row.text(0), width).0, row.text_or(2, " "));
     let missing = (width - length(kept)) as usize;

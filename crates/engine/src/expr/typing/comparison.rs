@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::super::kernels::set::ValueSet;
-use super::super::{Comparison, Expr, Function};
+use super::super::{Comparator, Expr, Function};
 use super::{common_type, result_type};
 use crate::error::Result;
 use crate::types::{SqlType, Value, calendar};
@@ -13,7 +13,7 @@ use crate::types::{SqlType, Value, calendar};
 /// Past this many literals, one hash probe beats comparing with each.
 const SHORT_LIST: usize = 16;
 
-pub fn compare(comparison: Comparison, [left, right]: [Expr; 2]) -> Result<Expr> {
+pub fn compare(comparison: Comparator, [left, right]: [Expr; 2]) -> Result<Expr> {
     let (left, right) = (left.unrounded().stored(), right.unrounded().stored());
     let right = adapt(right, left.ty)?;
     let left = adapt(left, right.ty)?;
@@ -28,7 +28,7 @@ pub fn in_list(value: Expr, list: Vec<Expr>) -> Result<Expr> {
     let comparable = types.iter().all(|ty| ty.digits().is_some()) || types.iter().all(|ty| ty.is_temporal());
     if list.len() == 1 || !(types.len() == 1 || comparable) || list.iter().any(|item| item.as_literal().is_none()) {
         return value.share(|value| {
-            let equalities = list.into_iter().map(|item| compare(Comparison::Equal, [value.clone(), item]));
+            let equalities = list.into_iter().map(|item| compare(Comparator::Equal, [value.clone(), item]));
             Expr::call(Function::Or, equalities.try_collect()?)
         });
     }

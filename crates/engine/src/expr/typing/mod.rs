@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::library::{self, Builtin};
-use super::{Destination, Expr, ExprKind, Function};
+use super::library::{self, LibraryFunction};
+use super::{Expr, ExprKind, Function, StoredColumn};
 use crate::batch::Batch;
 use crate::error::{Error, Result};
-use crate::types::{ColumnType, SqlType, Value, calendar};
+use crate::types::{ArrayValue, ColumnType, SqlType, Value, calendar};
 
 /// An expression of up to this many nodes is copied where it is needed twice, which keeps it visible to the planner.
 const COPIED_NODES: usize = 16;
@@ -131,7 +131,7 @@ impl Expr {
         })
     }
 
-    fn builtin(builtin: &'static Builtin, arguments: Vec<Self>) -> Result<Self> {
+    fn builtin(builtin: &'static LibraryFunction, arguments: Vec<Self>) -> Result<Self> {
         builtin.check_count(arguments.len())?;
         let fit = |(position, argument): (usize, Self)| match builtin.parameter(position) {
             SqlType::Int => argument.into_integer(),
@@ -207,7 +207,7 @@ impl Expr {
         if column.bit_field && value.ty == SqlType::Text {
             value = Self::library("$BYTES", vec![value])?;
         }
-        let destination = Destination { column: column.clone(), name: name.into(), strict };
+        let destination = StoredColumn { column: column.clone(), name: name.into(), strict };
         Ok(Self::node(Function::Store(Arc::new(destination)), vec![value], column.ty))
     }
 

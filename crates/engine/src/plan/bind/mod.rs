@@ -1,82 +1,200 @@
-//! Resolves names and builds the best serial plan.
-//!
-//! `resolve` turns a statement into a `Relation`, with its subqueries as joins; `optimize` rewrites that by a list of
-//! rules; `lower` makes operators of it.
+//! Resolves a statement's names, and says what it reads and writes.
 
-mod terms;
+mod aggregate;
+mod assign;
+mod from;
+mod guard;
+mod insert;
+mod merge;
+mod names;
+mod numbering;
+mod query;
+mod scope;
+mod select;
+mod subquery;
+mod update;
 
-mod columns;
+use std::collections::HashMap;
 
-mod relation;
+use itertools::Itertools;
+use sqlparser::ast::{self, Spanned};
+use sqlparser::tokenizer::{Location, Span};
 
-mod dependency;
-
-mod decorrelate;
-
-mod resolve;
-
-mod optimize;
-
-mod lower;
-
-use sqlparser::ast;
-
-use self::resolve::{Goal, Resolved};
-use super::node::{Node, Op};
-use crate::error::Result;
-use crate::expr::bind::Environment;
+use self::query::NamedQuery;
+use self::scope::Frame;
+use super::logical::columns::PlanColumns;
+use super::logical::relation::Relation;
+use super::logical::{BlockSource, QueryBlock, Traits, terms};
+use crate::batch::ColumnId;
+use crate::error::{Error, Result};
+use crate::expr::Expr;
+use crate::expr::bind::without_brackets;
+use crate::expr::bind::{Environment, check_variables};
+use crate::plan::node::{OnConflict, Write, WriteAction};
 use crate::storage::Catalog;
-use pxtune_sql::hint::Hint;
+use pxtune_sql::hint::{self, HintKind};
 
-#[derive(Debug, Clone)]
-pub struct Bound {
-    /// Has no exchanges and no join filters. Index scans are chosen and partitions pruned.
-    pub root: Node,
-    /// A query's headings, one for each field of `root.output`.
-    pub column_names: Vec<String>,
-    /// The statement's own block comes first.
+pub struct Resolved {
+    pub relation: Relation,
+    pub goal: RowsUse,
+    pub columns: PlanColumns,
     pub blocks: Vec<QueryBlock>,
+    pub sources: Vec<BlockSource>,
     pub traits: Traits,
-    /// Hints about join order, join method and access path that had no effect: the text and the reason.
-    pub ignored_hints: Vec<(String, String)>,
-    /// The lowest `ColumnId` not in use.
-    pub next_column: u32,
 }
 
-#[derive(Debug, Clone)]
-pub struct QueryBlock {
-    /// In lower case: `sel$1`, `ins$1`, `upd$1`, `del$1` or `mrg$1`, and any QB_NAME.
-    pub names: Vec<String>,
-    pub hints: Vec<Hint>,
-    /// The alias of each derived table or WITH query in its FROM, and the blocks inside that.
-    pub derived: Vec<(String, Vec<usize>)>,
+/// What becomes of the relation's rows.
+pub enum RowsUse {
+    Rows { columns: Vec<ColumnId>, names: Vec<String> },
+    Writes(Vec<Write>),
 }
 
-/// What limits a statement's parallelism but does not show in its operators.
-#[derive(Debug, Clone, Default)]
-pub struct Traits {
-    pub insert_values: bool,
-    pub supplies_auto_increment: bool,
-    pub assigns_variable: bool,
-    /// An UPDATE or MERGE sets an ON UPDATE CURRENT_TIMESTAMP column that it does not name.
-    pub stamps_update_time: bool,
-    /// Such a statement can be planned but not run.
-    pub stored_function: Option<String>,
-    pub database_link: Option<String>,
-}
-
-/// `strict` says whether `sql_mode` refuses values that do not fit their column.
-pub fn bind(statement: &ast::Statement, catalog: &Catalog, environment: &Environment, strict: bool) -> Result<Bound> {
-    let Resolved { relation, goal, mut columns, blocks, sources, traits } =
-        resolve::statement(statement, catalog, environment, strict)?;
-    let wanted = goal.columns();
-    let (relation, ignored_hints) = optimize::optimize(relation, &wanted, &mut columns, &blocks, &sources)?;
-    let input = lower::lower(relation, &wanted, &columns)?;
-    let (root, column_names) = match goal {
-        Goal::Rows { names, .. } => (input, names),
-        Goal::Writes(writes) => {
-            (Node { op: Op::Write(writes), rows: input.rows, inputs: vec![input], output: Vec::new() }, Vec::new())
+impl RowsUse {
+    /// The columns of the relation that it needs, each once.
+    pub fn columns(&self) -> Vec<ColumnId> {
+        match self {
+            Self::Rows { columns, .. } => columns.clone(),
+            Self::Writes(writes) => writes.iter().flat_map(written_from).unique().collect(),
         }
+    }
+}
+
+fn written_from(write: &Write) -> Vec<ColumnId> {
+    let mut read = match &write.action {
+        WriteAction::Insert { values, on_conflict: OnConflict::Update { existing, set } } => {
+            let assigned = set.iter().flat_map(|(_, value)| value.columns());
+            values.iter().copied().chain(assigned.filter(|id| !existing.contains(id))).collect()
+        }
+        WriteAction::Insert { values, .. } => values.clone(),
+        WriteAction::Update { row_id, set, .. } => {
+            std::iter::once(*row_id).chain(set.iter().map(|(_, id)| *id)).collect()
+        }
+        WriteAction::Delete { row_id } => vec![*row_id],
     };
-    Ok(Bound { root, column_names, blocks, traits, ignored_hints, next_column: columns.next_id().0 })
+    read.extend(terms::columns_of(&write.when));
+    read
+}
+
+pub fn statement(
+    statement: &ast::Statement,
+    catalog: &Catalog,
+    environment: &Environment,
+    strict: bool,
+) -> Result<Resolved> {
+    let mut binder = Binder {
+        catalog,
+        environment,
+        strict,
+        columns: PlanColumns::default(),
+        blocks: Vec::new(),
+        sources: Vec::new(),
+        traits: Traits { assigns_variable: check_variables(statement)?, ..Traits::default() },
+        frames: Vec::new(),
+        named_queries: Vec::new(),
+        depth: 0,
+        block_numbers: numbering::number_blocks(statement),
+    };
+    let (relation, goal) = binder.statement(statement)?;
+    let Binder { columns, blocks, sources, traits, .. } = binder;
+    Ok(Resolved { relation, goal, columns, blocks, sources, traits })
+}
+
+struct Binder<'a> {
+    catalog: &'a Catalog,
+    environment: &'a Environment,
+    strict: bool,
+    columns: PlanColumns,
+    blocks: Vec<QueryBlock>,
+    sources: Vec<BlockSource>,
+    traits: Traits,
+    /// The queries whose columns are in sight, outermost first.
+    frames: Vec<Frame>,
+    /// The WITH queries in sight, outermost first.
+    named_queries: Vec<NamedQuery>,
+    /// How many queries enclose the one being bound.
+    depth: usize,
+    block_numbers: HashMap<Location, usize>,
+}
+
+impl Binder<'_> {
+    fn statement(&mut self, statement: &ast::Statement) -> Result<(Relation, RowsUse)> {
+        use ast::SetExpr::{Delete, Insert, Merge, Update};
+        let (relation, writes) = match statement {
+            ast::Statement::Query(query) => {
+                let (Insert(write) | Update(write) | Delete(write) | Merge(write)) = &*query.body else {
+                    return self.rows(query);
+                };
+                self.declare(query.with.as_ref())?;
+                return self.statement(write);
+            }
+            ast::Statement::Insert(insert) => self.insert(insert),
+            ast::Statement::Update(update) => self.update(update),
+            ast::Statement::Delete(delete) => self.delete(delete),
+            ast::Statement::Merge(merge) => self.merge(merge),
+            _ => Err(Error::unsupported("planning anything but a query or a write").at(statement.span())),
+        }?;
+        Ok((relation, RowsUse::Writes(writes)))
+    }
+
+    fn rows(&mut self, query: &ast::Query) -> Result<(Relation, RowsUse)> {
+        let selected = self.query(query)?;
+        let (names, values) = selected.items.into_iter().map(|item| (item.name, item.value)).unzip();
+        let (relation, columns) = self.separate_columns(selected.relation, values);
+        Ok((relation, RowsUse::Rows { columns, names }))
+    }
+
+    /// Gives each value a column of its own, even one that is asked for twice.
+    fn separate_columns(&mut self, relation: Relation, values: Vec<Expr>) -> (Relation, Vec<ColumnId>) {
+        let mut unclaimed = relation.columns();
+        let (mut ids, mut computed) = (Vec::new(), Vec::new());
+        for value in values {
+            let value = value.stored();
+            ids.push(value.as_column().filter(|id| unclaimed.remove(id)).unwrap_or_else(|| {
+                let id = self.columns.add_for(&value);
+                computed.push((id, value));
+                id
+            }));
+        }
+        (relation.compute(computed), ids)
+    }
+
+    /// Opens a query block and returns its position.
+    fn open_block(&mut self, name: String, comments: &[ast::OptimizerHint]) -> Result<usize> {
+        self.columns.count_read()?;
+        let hints = hint::read(comments);
+
+        let given = hints.iter().filter_map(|hint| match &hint.kind {
+            HintKind::QbName(name) => Some(name.clone()),
+            _ => None,
+        });
+        let names = std::iter::once(name).chain(given).collect();
+        self.blocks.push(QueryBlock { names, hints, derived: Vec::new() });
+        Ok(self.blocks.len() - 1)
+    }
+}
+
+/// Refuses the first of the named clauses that is present.
+fn refuse(clauses: &[(bool, &str)], span: impl FnOnce() -> Span) -> Result<()> {
+    match clauses.iter().find(|(present, _)| *present) {
+        Some((_, name)) => Err(Error::unsupported(*name).at(span())),
+        None => Ok(()),
+    }
+}
+
+/// The identifiers of a dotted name; there is at least one.
+fn name_parts(name: &ast::ObjectName) -> Result<Vec<ast::Ident>> {
+    let parts: Option<Vec<_>> = name.0.iter().map(|part| part.as_ident().cloned()).collect();
+    parts
+        .filter(|parts| !parts.is_empty())
+        .ok_or_else(|| Error::unsupported(format!("the name {name}")).at(name.span()))
+}
+
+/// A name without the database or table before it.
+fn last_part(name: &ast::ObjectName) -> Result<ast::Ident> {
+    name_parts(name).map(|mut parts| parts.swap_remove(parts.len() - 1))
+}
+
+/// Whether the expression is this bare word, such as DEFAULT.
+fn is_keyword(expr: &ast::Expr, keyword: &str) -> bool {
+    matches!(expr, ast::Expr::Identifier(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
 }

@@ -5,7 +5,7 @@ mod table;
 
 use itertools::Itertools;
 
-use super::operators::{Operator, exchange_name};
+use super::operators::{ShownOperator, exchange_name};
 use super::parallel::Plan;
 use pxtune_plan::PlanNode;
 use pxtune_plan::profile::Profile;
@@ -13,12 +13,12 @@ use pxtune_plan::profile::Profile;
 const NOTE_WIDTH: usize = 100;
 
 pub fn tree(plan: &Plan) -> PlanNode {
-    Operator::of(&plan.root).plan_node()
+    ShownOperator::of(&plan.root).plan_node()
 }
 
 /// OceanBase's table layout, the notes, and with a profile what each DFO did.
 pub fn text(plan: &Plan, profile: Option<&Profile>) -> String {
-    let root = Operator::of(&plan.root);
+    let root = ShownOperator::of(&plan.root);
     let mut lines = table::operators(&root);
     lines.extend(section("Outputs & filters:", table::details(&root)));
     let wrapping = textwrap::Options::new(NOTE_WIDTH).initial_indent("  ").subsequent_indent("    ").break_words(false);

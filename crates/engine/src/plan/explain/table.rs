@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::plan::operators::Operator;
+use crate::plan::operators::ShownOperator;
 
 /// Each operator in plan order, with the branches drawn before its label.
-fn flatten(root: &Operator) -> Vec<(String, &Operator)> {
+fn flatten(root: &ShownOperator) -> Vec<(String, &ShownOperator)> {
     let mut rows = Vec::new();
     let mut pending = vec![(String::new(), String::new(), root)];
     while let Some((branch, indent, operator)) = pending.pop() {
@@ -18,16 +18,16 @@ fn flatten(root: &Operator) -> Vec<(String, &Operator)> {
     rows
 }
 
-pub fn operators(root: &Operator) -> Vec<String> {
+pub fn operators(root: &ShownOperator) -> Vec<String> {
     let estimate = |value: f64| format!("{:.0}", value.clamp(1.0, u64::MAX as f64));
     let rows = flatten(root).into_iter().enumerate().map(|(id, (branch, operator))| {
-        let Operator { label, name, rows, microseconds, .. } = operator;
+        let ShownOperator { label, name, rows, microseconds, .. } = operator;
         [id.to_string(), branch + label, name.clone(), estimate(*rows), estimate(*microseconds)]
     });
     grid(["ID", "OPERATOR", "NAME", "EST.ROWS", "EST.TIME(us)"], rows.collect())
 }
 
-pub fn details(root: &Operator) -> Vec<String> {
+pub fn details(root: &ShownOperator) -> Vec<String> {
     let operators = flatten(root).into_iter().map(|(_, operator)| operator).enumerate();
     let described = operators.filter(|(_, operator)| !operator.details.is_empty());
     described.map(|(id, operator)| format!("{id:>3} - {}", operator.details.join(", "))).collect()

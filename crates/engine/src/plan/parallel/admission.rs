@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::plan::node::{Exchange, Node, Op};
-use crate::plan::operators::Operator;
+use crate::plan::operators::ShownOperator;
 use pxtune_plan::admitted_dop;
 
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Admission {
 impl Admission {
     /// A `target` of 0 is no limit.
     pub fn new(root: &Node, target: u32) -> Self {
-        let facts = Operator::of(root).plan_node().facts();
+        let facts = ShownOperator::of(root).plan_node().facts();
         Self {
             peak_workers: facts.peak_workers.unwrap_or(0),
             concurrent_dfos: facts.concurrent_dfos.unwrap_or(0),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::hints::scans;
-use super::layout::{Layout, scan_key_is_among};
+use super::spread::{Spread, scan_key_is_among};
 use super::stream::{Planner, Stream, operator};
 use crate::expr::Expr;
 use crate::plan::node::{Aggregate, AggregateCall, AggregateFunction, Field, Node, Op, Route};
@@ -56,7 +56,7 @@ impl Planner<'_> {
                 .inputs
                 .push(self.exchange(branch.under(operator(Op::Aggregate(first), fields, rows)), Route::Hash(keys)));
         }
-        grouped(Stream { layout: Layout::hashed(&columns(&union.output)), node: union, dop }, node)
+        grouped(Stream { spread: Spread::hashed(&columns(&union.output)), node: union, dop }, node)
     }
 
     fn hash_is_hinted(&self, input: &Node) -> bool {
@@ -82,7 +82,7 @@ impl Planner<'_> {
         let calls = first.calls.iter().zip(partials).map(combine).collect();
 
         let rows = (node.rows * f64::from(input.dop.degree)).min(input.node.rows.max(node.rows));
-        let first = Stream { layout: Layout::ANYWHERE, ..input.under(operator(Op::Aggregate(first), fields, rows)) };
+        let first = Stream { spread: Spread::ANYWHERE, ..input.under(operator(Op::Aggregate(first), fields, rows)) };
         let together = if keys.is_empty() { self.gather(first) } else { self.rehash(first, keys.clone()) };
         grouped(together, Node { op: Op::Aggregate(Aggregate { keys, calls, partial: false }), ..node })
     }
@@ -104,12 +104,12 @@ pub fn is_union_distinct(aggregate: &Aggregate, input: &Node) -> bool {
 
 /// Whether rows with equal `values` are on one worker, or can be read so without leaving a worker idle.
 fn is_placed_by(input: &Stream, values: &[Expr]) -> bool {
-    input.layout.partitions().is_none_or(|partitions| partitions.count >= input.dop.degree)
-        && input.layout.positions_in(values).is_some()
+    input.spread.partitions().is_none_or(|partitions| partitions.count >= input.dop.degree)
+        && input.spread.positions_in(values).is_some()
 }
 
 fn in_place(input: Stream) -> Stream {
-    if input.layout.partitions().is_some() { input.by_partition() } else { input }
+    if input.spread.partitions().is_some() { input.by_partition() } else { input }
 }
 
 /// Whether the keys hold a scanned table's whole primary key, so that each row is a group.
@@ -123,7 +123,7 @@ fn has_unique_keys(input: &Node, keys: &[Expr]) -> bool {
 
 fn grouped(mut input: Stream, node: Node) -> Stream {
     if let Op::Aggregate(aggregate) = &node.op {
-        input.layout.learn_names(&aggregate.keys, &node.output);
+        input.spread.learn_names(&aggregate.keys, &node.output);
     }
     input.under(node)
 }

@@ -1,7 +1,7 @@
 //! The ways to bring a join's matching rows to one worker: what each needs, and what it costs.
 
 use super::dop::Dop;
-use super::layout::{Placement, is_among};
+use super::spread::{Placement, is_among};
 use super::stream::Stream;
 use crate::expr::Expr;
 use crate::plan::node::{Join, JoinKind, Route, Side, emits_alone};
@@ -36,7 +36,7 @@ pub struct Distribution {
     pub partitions: Option<u32>,
 }
 
-pub struct Inputs<'a> {
+pub struct JoinInputs<'a> {
     kind: JoinKind,
     streams: &'a [Stream; 2],
     keys: [Vec<Expr>; 2],
@@ -44,7 +44,7 @@ pub struct Inputs<'a> {
 
 const NAMES: [&str; 2] = ["left", "right"];
 
-impl<'a> Inputs<'a> {
+impl<'a> JoinInputs<'a> {
     pub fn new(join: &Join, streams: &'a [Stream; 2]) -> Self {
         let stable = join.keys.iter().filter(|key| !key.build.is_volatile() && !key.probe.is_volatile());
         let (build, probe) = stable.map(|key| (key.build.clone(), key.probe.clone())).unzip();
@@ -109,7 +109,7 @@ impl<'a> Inputs<'a> {
 
     /// The moved side's values for those that place the other side's rows.
     fn matching_keys(&self, moved: usize) -> Option<Vec<Expr>> {
-        let positions = self.streams[1 - moved].layout.positions_in(&self.keys[1 - moved])?;
+        let positions = self.streams[1 - moved].spread.positions_in(&self.keys[1 - moved])?;
         Some(positions.into_iter().map(|at| self.keys[moved][at].clone()).collect())
     }
 
@@ -125,14 +125,14 @@ impl<'a> Inputs<'a> {
     }
 
     fn hash_one(&self, moved: usize) -> Result<Distribution, String> {
-        match (&self.streams[1 - moved].layout.placement, self.matching_keys(moved)) {
+        match (&self.streams[1 - moved].spread.placement, self.matching_keys(moved)) {
             (Placement::Hashed, Some(keys)) => Ok(self.one_moved(moved, Route::Hash(keys))),
             _ => Err(format!("the {} input is not already hashed on the join keys", NAMES[1 - moved])),
         }
     }
 
     fn to_partitions(&self, moved: usize) -> Result<Distribution, String> {
-        let (Some(partitions), Some(values)) = (self.streams[1 - moved].layout.partitions(), self.matching_keys(moved))
+        let (Some(partitions), Some(values)) = (self.streams[1 - moved].spread.partitions(), self.matching_keys(moved))
         else {
             return Err(format!("the {} input is not partitioned on its join keys", NAMES[1 - moved]));
         };
@@ -143,7 +143,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn in_place(&self) -> Result<Distribution, String> {
-        let [build, probe] = self.streams.each_ref().map(|stream| &stream.layout);
+        let [build, probe] = self.streams.each_ref().map(|stream| &stream.spread);
         let joined = |(left, right): (&Vec<Expr>, &Vec<Expr>)| {
             self.keys[0].iter().zip(&self.keys[1]).any(|(a, b)| is_among(a, left) && is_among(b, right))
         };

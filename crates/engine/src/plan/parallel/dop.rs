@@ -1,7 +1,7 @@
 //! Where a DOP comes from: hints, Auto DOP, session variables and attributes, in that order.
 
-use super::Settings;
-use super::hints::{Entry, Hints};
+use super::PlanSettings;
+use super::hints::{HintUse, Hints};
 use crate::clock;
 use crate::plan::node::Scan;
 use crate::plan::operators::scan_microseconds;
@@ -46,8 +46,8 @@ pub enum Policy {
 }
 
 impl Policy {
-    pub fn new(hints: &Hints, settings: &Settings) -> Self {
-        let rank = |entry: &Entry| match entry.kind() {
+    pub fn new(hints: &Hints, settings: &PlanSettings) -> Self {
+        let rank = |entry: &HintUse| match entry.kind() {
             HintKind::Parallel(_) | HintKind::ParallelAuto | HintKind::ParallelManual if entry.names_a_block() => {
                 entry.ignore("with a query block it needs a table too");
                 None
@@ -75,7 +75,7 @@ impl Policy {
 
 pub struct DopRules<'a> {
     pub hints: &'a Hints<'a>,
-    pub settings: &'a Settings,
+    pub settings: &'a PlanSettings,
     pub policy: Policy,
     /// The statement is a write that has PDML enabled and that nothing blocks.
     pub pdml: bool,
@@ -121,7 +121,7 @@ impl DopRules<'_> {
     }
 
     fn automatic(&self, scan: &Scan) -> Dop {
-        let Settings { auto_dop_limit, servers_target, scan_threshold_ms, .. } = *self.settings;
+        let PlanSettings { auto_dop_limit, servers_target, scan_threshold_ms, .. } = *self.settings;
         let limit = match (auto_dop_limit, servers_target) {
             (0, 0) => clock::usable_cores(),
             (0, target) => clock::usable_cores().min(target),

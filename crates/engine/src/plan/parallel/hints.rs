@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 
 use super::merged;
-use crate::plan::bind::QueryBlock;
+use crate::plan::logical::QueryBlock;
 use crate::plan::node::{Node, Op, Scan};
 use pxtune_sql::hint::{Hint, HintKind, TableRef};
 
 pub struct Hints<'a> {
     blocks: &'a [QueryBlock],
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<HintUse<'a>>,
 }
 
-pub struct Entry<'a> {
+pub struct HintUse<'a> {
     hint: &'a Hint,
     /// The block that it speaks of; `None` when its `@block` is unknown.
     pub block: Option<usize>,
@@ -27,7 +27,7 @@ enum Fate {
     Ignored(String),
 }
 
-impl<'a> Entry<'a> {
+impl<'a> HintUse<'a> {
     pub fn kind(&self) -> &'a HintKind {
         &self.hint.kind
     }
@@ -65,7 +65,7 @@ fn block_named(blocks: &[QueryBlock], name: &str) -> Option<usize> {
 impl<'a> Hints<'a> {
     pub fn new(blocks: &'a [QueryBlock], root: &Node) -> Self {
         let written = blocks.iter().enumerate().flat_map(|(at, block)| block.hints.iter().map(move |hint| (at, hint)));
-        let entry = |(at, hint): (usize, &'a Hint)| Entry {
+        let entry = |(at, hint): (usize, &'a Hint)| HintUse {
             hint,
             block: hint.block.as_ref().map_or(Some(at), |name| block_named(blocks, name)),
             merged: match (&hint.kind, &hint.block) {
@@ -79,29 +79,29 @@ impl<'a> Hints<'a> {
         Self { blocks, entries: written.map(entry).collect() }
     }
 
-    pub fn of_kind(&self, kind: &HintKind) -> Vec<&Entry<'a>> {
+    pub fn of_kind(&self, kind: &HintKind) -> Vec<&HintUse<'a>> {
         self.entries.iter().filter(|entry| entry.kind() == kind).collect()
     }
 
-    fn block_of(&self, entry: &Entry, table: &TableRef) -> Option<usize> {
+    fn block_of(&self, entry: &HintUse, table: &TableRef) -> Option<usize> {
         table.block.as_ref().map_or(entry.block, |name| block_named(self.blocks, name))
     }
 
     /// Whether `table`, as written in the hint, is the table of this scan.
-    pub fn names(&self, entry: &Entry, table: &TableRef, scan: &Scan) -> bool {
+    pub fn names(&self, entry: &HintUse, table: &TableRef, scan: &Scan) -> bool {
         (table.alias == scan.alias && self.block_of(entry, table) == Some(scan.block))
             || entry.merged.iter().any(|(block, alias)| *block == scan.block && *alias == scan.alias)
     }
 
     /// Whether `table` is the table of this scan or a derived table around it.
-    pub fn covers(&self, entry: &Entry, table: &TableRef, scan: &Scan) -> bool {
+    pub fn covers(&self, entry: &HintUse, table: &TableRef, scan: &Scan) -> bool {
         let derived = self.block_of(entry, table).map_or(&[][..], |block| &self.blocks[block].derived);
         self.names(entry, table, scan)
             || derived.iter().any(|(alias, blocks)| *alias == table.alias && blocks.contains(&scan.block))
     }
 
     /// Whether `tables` are just what a join input reads, apart from its subqueries.
-    pub fn names_input(&self, entry: &Entry, tables: &[TableRef], input: &Node) -> bool {
+    pub fn names_input(&self, entry: &HintUse, tables: &[TableRef], input: &Node) -> bool {
         let scans = scans(input);
         let in_view = |scan: &Scan| tables.iter().any(|table| self.block_of(entry, table) == Some(scan.block));
         !tables.is_empty()
@@ -111,13 +111,13 @@ impl<'a> Hints<'a> {
 
     /// Whether the block's own hints fix which input of a join is the left one.
     pub fn fixes_join_order(&self, block: Option<usize>) -> bool {
-        let orders = |entry: &Entry| matches!(entry.kind(), HintKind::Ordered | HintKind::Leading(_));
+        let orders = |entry: &HintUse| matches!(entry.kind(), HintKind::Ordered | HintKind::Leading(_));
         self.entries.iter().any(|entry| entry.block == block && orders(entry))
     }
 
     /// The text of each hint on parallelism that had no effect on the finished plan, with the reason.
     pub fn ignored(&self, root: &Node) -> Vec<(String, String)> {
-        let reason = |entry: &Entry| match &*entry.fate.borrow() {
+        let reason = |entry: &HintUse| match &*entry.fate.borrow() {
             Fate::Obeyed => None,
             Fate::Ignored(reason) => Some(reason.clone()),
             Fate::Open => self.why_unused(entry, root),
@@ -125,7 +125,7 @@ impl<'a> Hints<'a> {
         self.entries.iter().filter_map(|entry| Some((entry.text().to_owned(), reason(entry)?))).collect()
     }
 
-    fn why_unused(&self, entry: &Entry, root: &Node) -> Option<String> {
+    fn why_unused(&self, entry: &HintUse, root: &Node) -> Option<String> {
         let parallel = root.descendants().iter().any(|node| matches!(node.op, Op::Exchange(_)));
         let (tables, reason) = match entry.kind() {
             HintKind::Ignored(reason) => return Some(reason.clone()),
@@ -158,7 +158,7 @@ impl<'a> Hints<'a> {
         Some(unknown.map_or_else(|| reason.to_owned(), |table| self.why_unknown(entry, table, &scans)))
     }
 
-    fn why_unknown(&self, entry: &Entry, table: &TableRef, scans: &[&Scan]) -> String {
+    fn why_unknown(&self, entry: &HintUse, table: &TableRef, scans: &[&Scan]) -> String {
         let (name, block) = (&table.alias, self.block_of(entry, table));
         let aliased =
             scans.iter().find(|scan| Some(scan.block) == block && scan.table.def.name.to_lowercase() == *name);

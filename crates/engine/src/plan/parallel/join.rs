@@ -1,9 +1,9 @@
-//! Joins: the distribution that a hint or the sizes choose, and the layout that comes out.
+//! Joins: the distribution that a hint or the sizes choose, and the spread that comes out.
 
 use super::ShortfallKind;
-use super::distribution::{Distribution, Inputs};
-use super::hints::Entry;
-use super::layout::{Layout, Placement, is_among};
+use super::distribution::{Distribution, JoinInputs};
+use super::hints::HintUse;
+use super::spread::{Placement, Spread, is_among};
 use super::stream::{Planner, Stream};
 use crate::plan::node::{Join, JoinKind, Node, Op, Route, Side, emits_alone};
 use pxtune_sql::hint::{HintKind, Method};
@@ -11,7 +11,7 @@ use pxtune_sql::hint::{HintKind, Method};
 impl Planner<'_> {
     pub fn join(&mut self, mut join: Join, mut node: Node) -> Stream {
         let streams = [self.plan(node.inputs.remove(0)), self.plan(node.inputs.remove(0))];
-        let inputs = Inputs::new(&join, &streams);
+        let inputs = JoinInputs::new(&join, &streams);
         let Some(mut way) = self.hinted(&inputs, &streams).or_else(|| inputs.cheapest()) else {
             let [build, probe] = streams.map(|stream| self.gather(stream));
             node.inputs = vec![build.node, probe.node];
@@ -21,7 +21,7 @@ impl Planner<'_> {
             self.check_partitions("A join", partitions, way.dop.degree);
             way.dop = way.dop.capped_at(partitions);
         }
-        let layout = joined_layout(&join, &way, &streams);
+        let spread = joined_spread(&join, &way, &streams);
         join.shared = matches!(way.routes[0], Some(Route::Bc2Host));
         node.op = Op::Join(join);
         for (stream, route) in streams.into_iter().zip(way.routes) {
@@ -31,7 +31,7 @@ impl Planner<'_> {
                 None => stream.node,
             });
         }
-        Stream { node, dop: way.dop, layout }
+        Stream { node, dop: way.dop, spread }
     }
 
     /// Reports work that goes partition by partition and so cannot use its whole DOP.
@@ -46,7 +46,7 @@ impl Planner<'_> {
     }
 
     /// The first PQ_DISTRIBUTE hint on a join decides.
-    fn hinted(&self, inputs: &Inputs, streams: &[Stream; 2]) -> Option<Distribution> {
+    fn hinted(&self, inputs: &JoinInputs, streams: &[Stream; 2]) -> Option<Distribution> {
         let mut naming = self.rules.hints.entries.iter().filter_map(|entry| Some((entry, self.pair(entry, streams)?)));
         let (first, pair) = naming.next()?;
         for (later, other) in naming {
@@ -64,7 +64,7 @@ impl Planner<'_> {
     }
 
     /// The hint's methods for the build and the probe side, if it is about this join.
-    fn pair(&self, entry: &Entry, [build, probe]: &[Stream; 2]) -> Option<(Method, Method)> {
+    fn pair(&self, entry: &HintUse, [build, probe]: &[Stream; 2]) -> Option<(Method, Method)> {
         let HintKind::PqDistribute { right, methods } = entry.kind() else { return None };
         let hints = self.rules.hints;
         if hints.names_input(entry, right, &probe.node) {
@@ -76,22 +76,22 @@ impl Planner<'_> {
     }
 }
 
-fn joined_layout(join: &Join, way: &Distribution, streams: &[Stream; 2]) -> Layout {
+fn joined_spread(join: &Join, way: &Distribution, streams: &[Stream; 2]) -> Spread {
     let arrived = |side: usize| match &way.routes[side] {
-        None => Some(streams[side].layout.clone()),
-        Some(Route::Hash(keys)) => Some(Layout::hashed(keys)),
+        None => Some(streams[side].spread.clone()),
+        Some(Route::Hash(keys)) => Some(Spread::hashed(keys)),
         Some(_) => None,
     };
     let sides = [arrived(0), arrived(1)];
-    let mut layout = sides.iter().flatten().next().cloned().unwrap_or(Layout::ANYWHERE);
-    if let (Placement::Partitioned(joined), Some(probe)) = (&mut layout.placement, &sides[1]) {
+    let mut spread = sides.iter().flatten().next().cloned().unwrap_or(Spread::ANYWHERE);
+    if let (Placement::Partitioned(joined), Some(probe)) = (&mut spread.placement, &sides[1]) {
         joined.row_ids.extend(probe.partitions().iter().flat_map(|partitions| &partitions.row_ids));
         joined.count = way.partitions.unwrap_or(joined.count);
     }
 
     // A side's values say where a row is only if the join never puts NULL in their place.
     let never_padded = [Side::Probe, Side::Build].map(|other| !emits_alone(join.kind, other));
-    for (at, equal) in layout.keys.iter_mut().enumerate() {
+    for (at, equal) in spread.keys.iter_mut().enumerate() {
         let sides = sides.iter().zip(never_padded).filter(|(_, kept)| *kept).flat_map(|(side, _)| side);
         *equal = sides.flat_map(|side| side.keys[at].clone()).collect();
         if join.kind == JoinKind::Inner {
@@ -101,5 +101,5 @@ fn joined_layout(join: &Join, way: &Distribution, streams: &[Stream; 2]) -> Layo
             equal.extend(implied);
         }
     }
-    layout
+    spread
 }

@@ -1,6 +1,6 @@
 //! Runtime join filters: a join tells scans on its probe side which key values it has built.
 
-use super::hints::{Entry, Hints, scans};
+use super::hints::{HintUse, Hints, scans};
 use crate::batch::ColumnId;
 use crate::expr::Expr;
 use crate::plan::node::{JoinFilter, JoinFilterUse, JoinKind, Node, Op, Scan, Side};
@@ -69,7 +69,7 @@ fn each_source(node: &mut Node, column: ColumnId, visit: &mut impl FnMut(&mut Sc
 
 /// `PX_JOIN_FILTER(t)` names the scan that uses the filter, and `PX_JOIN_FILTER(t b)` also a table that builds it.
 fn hinted(hints: &Hints, scan: &Scan, build: &Node) -> Option<bool> {
-    let forbids = |entry: &Entry| match entry.kind() {
+    let forbids = |entry: &HintUse| match entry.kind() {
         HintKind::JoinFilter { right, enabled: false } => {
             right.iter().any(|table| hints.covers(entry, table, scan)) || right.is_empty()
         }

@@ -2,7 +2,7 @@
 //! that block then reaches their tables.
 
 use super::hints::scans;
-use crate::plan::bind::QueryBlock;
+use crate::plan::logical::QueryBlock;
 use crate::plan::node::{JoinKind, Node, Op, Scan};
 
 /// The scans of inner blocks that `name` stands for in a hint of `block`, each as its block and alias.

@@ -7,10 +7,10 @@ mod dop;
 mod hints;
 mod join;
 mod join_filter;
-mod layout;
 mod merged;
 mod pdml;
 mod settings;
+mod spread;
 mod stream;
 mod write;
 mod write_label;
@@ -19,8 +19,8 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::bind::Bound;
 use super::node::{Node, Op};
+use super::serial::SerialPlan;
 use crate::error::{Error, Result};
 use crate::storage::Catalog;
 use admission::{Admission, exchanges};
@@ -28,7 +28,7 @@ use dop::{DopRules, Policy};
 use hints::{Hints, scans};
 use pdml::{Obstacle, Restrictions};
 use pxtune_sql::hint::HintKind;
-pub use settings::Settings;
+pub use settings::PlanSettings;
 use stream::Planner;
 
 /// Every worker is a thread.
@@ -82,8 +82,8 @@ impl Plan {
     }
 }
 
-pub fn parallelize(bound: Bound, catalog: &Catalog, settings: &Settings) -> Result<Plan> {
-    let Bound { mut root, column_names, blocks, traits, ignored_hints, next_column, .. } = bound;
+pub fn parallelize(bound: SerialPlan, catalog: &Catalog, settings: &PlanSettings) -> Result<Plan> {
+    let SerialPlan { mut root, column_names, blocks, traits, ignored_hints, next_column, .. } = bound;
     let hints = Hints::new(&blocks, &root);
     let policy = Policy::new(&hints, settings);
     let writes = if let Op::Write(writes) = &root.op { writes.clone() } else { Vec::new() };

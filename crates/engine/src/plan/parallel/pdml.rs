@@ -1,14 +1,14 @@
 //! Whether a write may be parallel DML: what enables it, and what blocks it.
 
-use super::Settings;
+use super::PlanSettings;
 use super::dop::Policy;
 use super::hints::Hints;
-use super::layout::partition_columns;
-use crate::plan::bind::Traits;
-use crate::plan::node::{Action, OnConflict, Write};
-use crate::storage::Catalog;
-use crate::storage::schema::{Event, TableDef};
+use super::spread::partition_columns;
+use crate::plan::logical::Traits;
+use crate::plan::node::{OnConflict, Write, WriteAction};
+use crate::storage::{Catalog, Table};
 use pxtune_sql::hint::HintKind;
+use pxtune_sql::schema::{TableDef, TriggerEvent};
 
 /// Why a write is not PDML.
 #[derive(Debug, Clone)]
@@ -31,7 +31,7 @@ impl Obstacle {
 }
 
 /// `None` when PDML is enabled.
-pub fn disabled(hints: &Hints, settings: &Settings, policy: &Policy) -> Option<Obstacle> {
+pub fn disabled(hints: &Hints, settings: &PlanSettings, policy: &Policy) -> Option<Obstacle> {
     let (enabling, disabling) =
         (hints.of_kind(&HintKind::EnableParallelDml), hints.of_kind(&HintKind::DisableParallelDml));
     enabling.iter().for_each(|hint| hint.obey());
@@ -54,12 +54,16 @@ pub fn disabled(hints: &Hints, settings: &Settings, policy: &Policy) -> Option<O
 /// The first trigger that the writes would fire, as "the trigger x on t".
 pub fn fired_trigger(writes: &[Write]) -> Option<String> {
     writes.iter().find_map(|write| {
-        let events: &[Event] = match &write.action {
-            Action::Insert { on_conflict: OnConflict::Replace, .. } => &[Event::Insert, Event::Delete],
-            Action::Insert { on_conflict: OnConflict::Update { .. }, .. } => &[Event::Insert, Event::Update],
-            Action::Insert { .. } => &[Event::Insert],
-            Action::Update { .. } => &[Event::Update],
-            Action::Delete { .. } => &[Event::Delete],
+        let events: &[TriggerEvent] = match &write.action {
+            WriteAction::Insert { on_conflict: OnConflict::Replace, .. } => {
+                &[TriggerEvent::Insert, TriggerEvent::Delete]
+            }
+            WriteAction::Insert { on_conflict: OnConflict::Update { .. }, .. } => {
+                &[TriggerEvent::Insert, TriggerEvent::Update]
+            }
+            WriteAction::Insert { .. } => &[TriggerEvent::Insert],
+            WriteAction::Update { .. } => &[TriggerEvent::Update],
+            WriteAction::Delete { .. } => &[TriggerEvent::Delete],
         };
         let trigger = write.table.def.triggers.iter().find(|trigger| events.contains(&trigger.event))?;
         Some(format!("the trigger {} on {}", trigger.name, write.table.def.name))
@@ -105,30 +109,31 @@ impl Restrictions<'_> {
         (!self.strict).then(|| Obstacle {
             cause: "sql_mode is not strict".to_owned(),
             remedy: "SET sql_mode = 'STRICT_ALL_TABLES'",
-            allows_partition_wise: !matches!(write.action, Action::Insert { .. }),
+            allows_partition_wise: !matches!(write.action, WriteAction::Insert { .. }),
         })
     }
 
     fn of_action(&self, write: &Write) -> Option<Obstacle> {
         match &write.action {
-            Action::Insert { on_conflict, .. } => self.of_insert(&write.table.def, on_conflict),
-            Action::Update { ignore: true, .. } => Obstacle::to_pdml("it is UPDATE IGNORE", "leave out IGNORE"),
-            Action::Update { .. } if self.traits.stamps_update_time => Obstacle::to_pdml(
+            WriteAction::Insert { on_conflict, .. } => self.of_insert(&write.table, on_conflict),
+            WriteAction::Update { ignore: true, .. } => Obstacle::to_pdml("it is UPDATE IGNORE", "leave out IGNORE"),
+            WriteAction::Update { .. } if self.traits.stamps_update_time => Obstacle::to_pdml(
                 format!("{} has an ON UPDATE CURRENT_TIMESTAMP column", write.table.def.name),
                 "assign that column in the SET clause",
             ),
-            Action::Update { .. } | Action::Delete { .. } => None,
+            WriteAction::Update { .. } | WriteAction::Delete { .. } => None,
         }
     }
 
-    fn of_insert(&self, table: &TableDef, on_conflict: &OnConflict) -> Option<Obstacle> {
+    fn of_insert(&self, table: &Table, on_conflict: &OnConflict) -> Option<Obstacle> {
         if self.traits.insert_values {
             return Obstacle::absolute("its rows come from VALUES", "insert from a SELECT");
         }
         if self.traits.assigns_variable {
             return Obstacle::absolute("its SELECT assigns a user variable", "leave out the assignment");
         }
-        let mut keys = table.primary_key.iter().copied().chain(table.partitioning.iter().flat_map(partition_columns));
+        let (placing, table) = (table.partitioner().into_iter().flat_map(partition_columns), &table.def);
+        let mut keys = table.primary_key.iter().copied().chain(placing);
         let numbered = keys.find(|column| table.columns[*column].auto_increment);
         if let Some(column) = numbered.filter(|_| self.traits.supplies_auto_increment && !self.merge) {
             let name = &table.columns[column].name;

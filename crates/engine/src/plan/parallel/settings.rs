@@ -8,7 +8,7 @@ const DEFAULT_SCAN_THRESHOLD_MS: u32 = 1000;
 const LEAST_SCAN_THRESHOLD_MS: u32 = 10;
 
 #[derive(Debug, Clone)]
-pub struct Settings {
+pub struct PlanSettings {
     pub(super) query_enabled: bool,
     pub(super) dml_enabled: bool,
     pub(super) forced_query_dop: u32,
@@ -22,7 +22,7 @@ pub struct Settings {
     sql_mode: String,
 }
 
-impl Default for Settings {
+impl Default for PlanSettings {
     fn default() -> Self {
         Self {
             query_enabled: true,
@@ -39,7 +39,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl PlanSettings {
     /// `name` is in lower case, and `None` is DEFAULT. Returns false for a variable that planning does not know.
     pub fn set(&mut self, name: &str, value: Option<&Value>) -> Result<bool> {
         let Some((_, default)) = Self::default().variables().into_iter().find(|(known, _)| *known == name) else {

@@ -2,7 +2,7 @@
 
 use super::aggregate::is_union_distinct;
 use super::dop::{Dop, DopRules};
-use super::layout::Layout;
+use super::spread::Spread;
 use super::{Shortfall, ShortfallKind};
 use crate::batch::ColumnId;
 use crate::expr::Expr;
@@ -12,12 +12,12 @@ use crate::plan::node::{Exchange, Field, Node, Op, Route};
 pub struct Stream {
     pub node: Node,
     pub dop: Dop,
-    pub layout: Layout,
+    pub spread: Spread,
 }
 
 impl Stream {
     pub fn serial(node: Node) -> Self {
-        Self { node, dop: Dop::new(1, "a step that only one worker can do"), layout: Layout::SINGLE }
+        Self { node, dop: Dop::new(1, "a step that only one worker can do"), spread: Spread::SINGLE }
     }
 
     /// Whether it must run in a DFO. If not, the coordinator can run it.
@@ -44,7 +44,7 @@ impl Stream {
         Self { node: Node { inputs: vec![self.node], ..parent }, ..self }
     }
 
-    /// Makes the open DFO's scans read whole partitions, so that a partitioned layout holds.
+    /// Makes the open DFO's scans read whole partitions, so that a partitioned spread holds.
     pub fn by_partition(mut self) -> Self {
         let mut pending = vec![&mut self.node];
         while let Some(Node { op, inputs, .. }) = pending.pop() {
@@ -78,8 +78,8 @@ impl Planner<'_> {
     pub fn plan(&mut self, mut node: Node) -> Stream {
         match &node.op {
             Op::Scan(scan) => {
-                let (dop, layout) = (self.rules.scan(scan), Layout::of_scan(scan));
-                return Stream { node, dop, layout };
+                let (dop, spread) = (self.rules.scan(scan), Spread::of_scan(scan));
+                return Stream { node, dop, spread };
             }
             Op::Values(_) => return Stream::serial(node),
             Op::Join(join) => return self.join(join.clone(), node),
@@ -96,7 +96,7 @@ impl Planner<'_> {
             Op::Filter(condition) => self.input_for(std::slice::from_ref(condition), input).under(node),
             Op::Project(values) => {
                 let mut input = self.input_for(values, input);
-                input.layout.learn_names(values, &node.output);
+                input.spread.learn_names(values, &node.output);
                 input.under(node)
             }
             Op::Sort { fetch, .. } => self.merged(node.op.clone(), *fetch, input).under(node),
@@ -117,8 +117,8 @@ impl Planner<'_> {
 
     /// Closes the stream's DFO and opens one of the same DOP, in which equal keys meet.
     pub fn rehash(&mut self, stream: Stream, keys: Vec<Expr>) -> Stream {
-        let (dop, layout) = (stream.dop.clone(), Layout::hashed(&keys));
-        Stream { node: self.exchange(stream, Route::Hash(keys)), dop, layout }
+        let (dop, spread) = (stream.dop.clone(), Spread::hashed(&keys));
+        Stream { node: self.exchange(stream, Route::Hash(keys)), dop, spread }
     }
 
     /// Brings all rows to one thread.
@@ -126,7 +126,7 @@ impl Planner<'_> {
         if stream.needs_workers() {
             Stream::serial(self.exchange(stream, Route::Gather))
         } else {
-            Stream { layout: Layout::SINGLE, ..stream }
+            Stream { spread: Spread::SINGLE, ..stream }
         }
     }
 
@@ -171,7 +171,7 @@ impl Planner<'_> {
             });
         }
         match widest {
-            Some(dop) => Stream { node, dop, layout: Layout::ANYWHERE },
+            Some(dop) => Stream { node, dop, spread: Spread::ANYWHERE },
             None => Stream::serial(node),
         }
     }

@@ -4,15 +4,15 @@ use itertools::Itertools;
 
 use super::ShortfallKind;
 use super::dop::Dop;
-use super::layout::{Layout, Partitions, is_among, partition_columns};
 use super::pdml::Obstacle;
+use super::spread::{Partitions, Spread, is_among, partition_columns};
 use super::stream::{Planner, Stream, operator};
 use super::write_label;
 use crate::batch::ColumnId;
 use crate::expr::Expr;
-use crate::plan::node::{Action, Node, OnConflict, Op, Route, Step, Write};
-use crate::storage::schema::{IndexDef, TableDef};
+use crate::plan::node::{DeferredStep, Node, OnConflict, Op, Route, Write, WriteAction};
 use pxtune_sql::hint::HintKind;
+use pxtune_sql::schema::{IndexDef, TableDef};
 
 impl Planner<'_> {
     /// `obstacles` are what keeps the write from PDML, the strongest first.
@@ -78,7 +78,7 @@ impl Planner<'_> {
 
     fn ignore_target_hints(&self, writes: &[Write]) {
         let inserts_into = |name: &str| {
-            let mut inserts = writes.iter().filter(|write| matches!(write.action, Action::Insert { .. }));
+            let mut inserts = writes.iter().filter(|write| matches!(write.action, WriteAction::Insert { .. }));
             inserts.any(|write| write.table.def.name.to_lowercase() == name)
         };
         for entry in self.rules.hints.entries.iter().filter(|entry| entry.block == Some(0)) {
@@ -95,7 +95,7 @@ impl Planner<'_> {
         let table_label = write_label::of_write(writes, &input.node);
         [(table_label, node)].into_iter().chain(later).fold(input, |below, (label, writer)| {
             let node = self.exchange(below, Route::Owner(label));
-            Stream { node, dop: dop.clone(), layout: Layout::ANYWHERE }.under(writer)
+            Stream { node, dop: dop.clone(), spread: Spread::ANYWHERE }.under(writer)
         })
     }
 }
@@ -103,16 +103,16 @@ impl Planner<'_> {
 /// The columns that the write sets in rows that exist.
 fn assigned(write: &Write) -> Vec<usize> {
     match &write.action {
-        Action::Update { set, .. } => set.iter().map(|(column, _)| *column).collect(),
-        Action::Insert { on_conflict: OnConflict::Update { set, .. }, .. } => {
+        WriteAction::Update { set, .. } => set.iter().map(|(column, _)| *column).collect(),
+        WriteAction::Insert { on_conflict: OnConflict::Update { set, .. }, .. } => {
             set.iter().map(|(column, _)| *column).collect()
         }
-        Action::Insert { .. } | Action::Delete { .. } => Vec::new(),
+        WriteAction::Insert { .. } | WriteAction::Delete { .. } => Vec::new(),
     }
 }
 
 fn changes_partition(write: &Write) -> bool {
-    write.table.def.partitioning.iter().flat_map(partition_columns).any(|column| assigned(write).contains(&column))
+    write.table.partitioner().into_iter().flat_map(partition_columns).any(|column| assigned(write).contains(&column))
 }
 
 fn moves_rows(write: &Write) -> bool {
@@ -122,9 +122,9 @@ fn moves_rows(write: &Write) -> bool {
 /// Whether the write deletes entries of the index, and whether it inserts some.
 fn index_changes(write: &Write, index: &IndexDef) -> (bool, bool) {
     match write.action {
-        Action::Insert { .. } => (false, true),
-        Action::Delete { .. } => (true, false),
-        Action::Update { .. } => {
+        WriteAction::Insert { .. } => (false, true),
+        WriteAction::Delete { .. } => (true, false),
+        WriteAction::Update { .. } => {
             let changed = moves_rows(write) || assigned(write).iter().any(|column| index.columns.contains(column));
             (changed, changed)
         }
@@ -136,12 +136,12 @@ fn is_apart(table: &TableDef, index: &IndexDef) -> bool {
     index.global && (table.partitioning.is_some() || index.partitioning.is_some())
 }
 
-fn steps(writes: &[Write]) -> Vec<Step> {
+fn steps(writes: &[Write]) -> Vec<DeferredStep> {
     let table = &writes[0].table.def;
-    let mut steps = Vec::from_iter(writes.iter().any(moves_rows).then_some(Step::InsertMoved));
+    let mut steps = Vec::from_iter(writes.iter().any(moves_rows).then_some(DeferredStep::InsertMoved));
     for (at, index) in table.indexes.iter().enumerate().filter(|(_, index)| is_apart(table, index)) {
-        steps.extend(writes.iter().any(|write| index_changes(write, index).0).then_some(Step::IndexDelete(at)));
-        steps.extend(writes.iter().any(|write| index_changes(write, index).1).then_some(Step::IndexInsert(at)));
+        steps.extend(writes.iter().any(|write| index_changes(write, index).0).then_some(DeferredStep::IndexDelete(at)));
+        steps.extend(writes.iter().any(|write| index_changes(write, index).1).then_some(DeferredStep::IndexInsert(at)));
     }
     steps
 }
@@ -150,8 +150,8 @@ fn steps(writes: &[Write]) -> Vec<Step> {
 fn partition_wise(writes: &[Write], input: &Stream) -> Option<u32> {
     let [write] = writes else { return None };
     let table = &write.table.def;
-    let partitioning = table.partitioning.as_ref()?;
-    let read = input.layout.partitions().filter(|read| read.count > 1 && input.dop.degree > 1)?;
+    let partitioning = write.table.partitioner()?;
+    let read = input.spread.partitions().filter(|read| read.count > 1 && input.dop.degree > 1)?;
     let columns = partition_columns(partitioning);
 
     let spans_partitions = |index: &IndexDef| {
@@ -162,13 +162,13 @@ fn partition_wise(writes: &[Write], input: &Stream) -> Option<u32> {
         return None;
     }
     let stays = match &write.action {
-        Action::Update { row_id, .. } | Action::Delete { row_id } => read.row_ids.contains(row_id),
-        Action::Insert { values, .. } => {
+        WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => read.row_ids.contains(row_id),
+        WriteAction::Insert { values, .. } => {
             read.count as usize == partitioning.count()
                 && read.is_like(&Partitions::of(partitioning, |column| table.columns[column].column_type.ty))
                 && columns
                     .iter()
-                    .zip(&input.layout.keys)
+                    .zip(&input.spread.keys)
                     .all(|(at, key)| copies(&input.node, values[*at], table, *at, key))
         }
     };

@@ -1,25 +1,27 @@
 //! OceanBase's names for the exchanges that lead to write workers.
 
 use super::hints::scans;
-use super::layout::scan_key_is_among;
+use super::spread::scan_key_is_among;
 use crate::batch::ColumnId;
-use crate::plan::node::{Action, Join, JoinKind, Node, Op, Step, Write};
-use crate::storage::schema::TableDef;
+use crate::plan::node::{DeferredStep, Join, JoinKind, Node, Op, Write, WriteAction};
+use pxtune_sql::schema::TableDef;
 
 /// Rows of a table with no primary key may go to any worker, unless a join can repeat one that is to be changed.
 pub fn of_write(writes: &[Write], input: &Node) -> &'static str {
     let table = &writes[0].table.def;
     let repeated = writes.iter().any(|write| match write.action {
-        Action::Update { row_id, .. } | Action::Delete { row_id } => may_repeat(input, row_id, table),
-        Action::Insert { .. } => false,
+        WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => may_repeat(input, row_id, table),
+        WriteAction::Insert { .. } => false,
     });
     label(table.partitioning.is_some(), repeated || !table.primary_key.is_empty())
 }
 
-pub fn of_step(table: &TableDef, step: Step) -> &'static str {
+pub fn of_step(table: &TableDef, step: DeferredStep) -> &'static str {
     match step {
-        Step::InsertMoved => label(table.partitioning.is_some(), !table.primary_key.is_empty()),
-        Step::IndexDelete(at) | Step::IndexInsert(at) => label(table.indexes[at].partitioning.is_some(), true),
+        DeferredStep::InsertMoved => label(table.partitioning.is_some(), !table.primary_key.is_empty()),
+        DeferredStep::IndexDelete(at) | DeferredStep::IndexInsert(at) => {
+            label(table.indexes[at].partitioning.is_some(), true)
+        }
     }
 }
 

@@ -1,21 +1,21 @@
 //! Changes to a table's keys, indexes, partitions and attributes, for both CREATE and ALTER.
 
-use sqlparser::ast::Ident;
+use sqlparser::ast::{self, Ident};
 
 use super::foreign_key::quoted;
 use super::{invalid, key_columns, missing, same_name, taken};
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::session::query::own_statement;
-use crate::storage::partition::Partitioning;
-use crate::storage::schema::{IndexDef, TableDef};
-use pxtune_sql::statement::{Change, Index, IndexChange};
+use crate::storage::partition::Partitioner;
+use pxtune_sql::schema::{IndexDef, Partitioning, TableDef};
+use pxtune_sql::statement::{Index, IndexChange, TableChange};
 
 /// As in OceanBase.
 const MAX_INDEXES: usize = 128;
 
 impl Session {
-    pub(super) fn alter_table(&mut self, name: &Ident, changes: &[Change]) -> Result<()> {
+    pub(super) fn alter_table(&mut self, name: &Ident, changes: &[TableChange]) -> Result<()> {
         let before = self.def(name)?;
         let after = self.changed(before.clone(), changes)?;
         if after == before {
@@ -37,42 +37,44 @@ impl Session {
         self.redefine(after)
     }
 
-    pub(super) fn changed(&mut self, mut def: TableDef, changes: &[Change]) -> Result<TableDef> {
+    pub(super) fn changed(&mut self, mut def: TableDef, changes: &[TableChange]) -> Result<TableDef> {
         // Each kind may depend on those before it, wherever they stand in the statement.
-        let mut changes: Vec<&Change> = changes.iter().collect();
+        let mut changes: Vec<&TableChange> = changes.iter().collect();
         changes.sort_by_key(|change| match change {
-            Change::DropPrimaryKey | Change::DropConstraint(_) | Change::Index(_, IndexChange::Drop) => 0,
-            Change::AddPrimaryKey(_) => 1,
-            Change::Partition(_) => 2,
+            TableChange::DropPrimaryKey | TableChange::DropConstraint(_) | TableChange::Index(_, IndexChange::Drop) => {
+                0
+            }
+            TableChange::AddPrimaryKey(_) => 1,
+            TableChange::Partition(_) => 2,
             _ => 3,
         });
         for change in changes {
             self.apply(&mut def, change)?;
         }
-        if let Some(column) = uncovered(&def, def.partitioning.as_ref(), &def.primary_key) {
+        if let Some(column) = uncovered(&def, def.partitioning.as_ref(), &def.primary_key)? {
             let message = format!("the primary key of '{}' must include the partitioning column '{column}'", def.name);
             return Err(Error::invalid(message));
         }
-        self.place_unique_indexes(&mut def);
+        self.place_unique_indexes(&mut def)?;
         Ok(def)
     }
 
-    fn apply(&self, def: &mut TableDef, change: &Change) -> Result<()> {
+    fn apply(&self, def: &mut TableDef, change: &TableChange) -> Result<()> {
         match change {
-            Change::AddPrimaryKey(columns) if !def.primary_key.is_empty() => {
+            TableChange::AddPrimaryKey(columns) if !def.primary_key.is_empty() => {
                 return Err(invalid(&columns[0], format!("table '{}' already has a primary key", def.name)));
             }
-            Change::AddPrimaryKey(columns) => {
+            TableChange::AddPrimaryKey(columns) => {
                 def.primary_key = key_columns(def, columns)?;
                 def.primary_key.iter().for_each(|column| def.columns[*column].nullable = false);
             }
-            Change::DropPrimaryKey if def.primary_key.is_empty() => {
+            TableChange::DropPrimaryKey if def.primary_key.is_empty() => {
                 return Err(Error::invalid(format!("table '{}' has no primary key", def.name)));
             }
-            Change::DropPrimaryKey => def.primary_key.clear(),
-            Change::AddIndex(index) => self.add_index(def, index)?,
-            Change::AddForeignKey(key) => def.foreign_keys.push(self.foreign_key(def, key)?),
-            Change::DropConstraint(name) => {
+            TableChange::DropPrimaryKey => def.primary_key.clear(),
+            TableChange::AddIndex(index) => self.add_index(def, index)?,
+            TableChange::AddForeignKey(key) => def.foreign_keys.push(self.foreign_key(def, key)?),
+            TableChange::DropConstraint(name) => {
                 let count = def.foreign_keys.len() + def.indexes.len();
                 def.foreign_keys.retain(|key| !same_name(&key.name, &name.value));
                 def.indexes.retain(|index| !(index.unique && same_name(&index.name, &name.value)));
@@ -80,17 +82,17 @@ impl Session {
                     return Err(missing("constraint", name));
                 }
             }
-            Change::Index(name, change) => {
+            TableChange::Index(name, change) => {
                 let position = index_position(def, &name.value).ok_or_else(|| missing("index", name))?;
                 match change {
                     IndexChange::Parallel(degree) => def.indexes[position].parallel = *degree,
                     IndexChange::Drop => drop(def.indexes.remove(position)),
                 }
             }
-            Change::Parallel(degree) => def.parallel = *degree,
-            Change::AutoIncrement(next) => def.first_auto_increment = (*next).max(1),
-            Change::Partition(partitioning) => {
-                def.partitioning = partitioning.as_ref().map(|stated| self.partitioning(def, stated)).transpose()?;
+            TableChange::Parallel(degree) => def.parallel = *degree,
+            TableChange::AutoIncrement(next) => def.first_auto_increment = (*next).max(1),
+            TableChange::Partition(partitioning) => {
+                def.partitioning = partitioning.as_ref().map(|stated| with_named_keys(def, stated));
             }
         }
         Ok(())
@@ -109,16 +111,16 @@ impl Session {
             }
         };
         let columns = key_columns(def, &index.columns)?;
-        let partitioning = index.partitioning.as_ref().map(|stated| self.partitioning(def, stated)).transpose()?;
+        let partitioning = index.partitioning.as_ref().map(|stated| with_named_keys(def, stated));
         let is_local = index.global == Some(false);
         let fault = if def.indexes.len() == MAX_INDEXES {
             format!("would be one more than the {MAX_INDEXES} that a table can have")
         } else if is_local && partitioning.is_some() {
             "is LOCAL, so it is partitioned as its table is; make it GLOBAL or leave out PARTITION BY".to_owned()
-        } else if let Some(column) = uncovered(def, partitioning.as_ref(), &columns) {
+        } else if let Some(column) = uncovered(def, partitioning.as_ref(), &columns)? {
             format!("must include its partitioning column '{column}'")
         } else if let Some(column) =
-            uncovered(def, def.partitioning.as_ref(), &columns).filter(|_| is_local && index.unique)
+            uncovered(def, def.partitioning.as_ref(), &columns)?.filter(|_| is_local && index.unique)
         {
             format!("is unique and LOCAL, so it must include the partitioning column '{column}'; or make it GLOBAL")
         } else {
@@ -137,10 +139,10 @@ impl Session {
     }
 
     /// A local index can be unique only within a partition, so any other becomes global, as in Oracle mode.
-    fn place_unique_indexes(&mut self, def: &mut TableDef) {
+    fn place_unique_indexes(&mut self, def: &mut TableDef) -> Result<()> {
         for position in 0..def.indexes.len() {
             let index = &def.indexes[position];
-            let uncovered = uncovered(def, def.partitioning.as_ref(), &index.columns);
+            let uncovered = uncovered(def, def.partitioning.as_ref(), &index.columns)?;
             if let Some(column) = uncovered.filter(|_| index.unique && !index.global) {
                 self.warnings.push(format!(
                     "the unique index '{}' lacks the partitioning column '{column}', so it is GLOBAL; MySQL mode needs \
@@ -150,6 +152,7 @@ impl Session {
                 def.indexes[position].global = true;
             }
         }
+        Ok(())
     }
 }
 
@@ -157,8 +160,20 @@ fn index_position(def: &TableDef, name: &str) -> Option<usize> {
     def.indexes.iter().position(|index| same_name(&index.name, name))
 }
 
+/// Writes out the columns of `KEY ()`, so that a later change of the primary key moves no rows.
+fn with_named_keys(def: &TableDef, stated: &Partitioning) -> Partitioning {
+    let mut partitioning = stated.clone();
+    if stated.keys.is_empty() {
+        let named = |column: &usize| ast::Expr::Identifier(Ident::with_quote('`', &def.columns[*column].name));
+        partitioning.keys = def.primary_key.iter().map(named).collect();
+    }
+    partitioning
+}
+
 /// A partitioning column that a key lacks. No key at all lacks nothing.
-fn uncovered<'a>(def: &'a TableDef, partitioning: Option<&Partitioning>, key: &[usize]) -> Option<&'a str> {
-    let mut columns = partitioning?.columns().map(|id| id.0 as usize);
-    columns.find(|column| !key.is_empty() && !key.contains(column)).map(|column| def.columns[column].name.as_str())
+fn uncovered<'a>(def: &'a TableDef, partitioning: Option<&Partitioning>, key: &[usize]) -> Result<Option<&'a str>> {
+    let Some(partitioning) = partitioning else { return Ok(None) };
+    let partitioner = Partitioner::bind(def, partitioning)?;
+    let lacking = partitioner.columns().map(|id| id.0 as usize).find(|at| !key.is_empty() && !key.contains(at));
+    Ok(lacking.map(|column| def.columns[column].name.as_str()))
 }

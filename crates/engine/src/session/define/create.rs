@@ -9,15 +9,15 @@ use crate::batch::Batch;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::expr::bind::constant;
-use crate::plan::bind::{Bound, bind};
 use crate::plan::node::{Field, Op};
-use crate::session::query::{Prepared, own_statement};
+use crate::plan::serial::{self, SerialPlan};
+use crate::session::query::{PreparedPlan, own_statement};
 use crate::session::{Reply, Session};
 use crate::storage::Table;
-use crate::storage::schema::{ColumnDef, TableDef};
 use crate::types::{ColumnType, SqlType};
 use pxtune_plan::profile::Profile;
-use pxtune_sql::statement::{Column, CreateTable};
+use pxtune_sql::schema::{ColumnDef, TableDef};
+use pxtune_sql::statement::{ColumnClause, CreateTable};
 
 /// As in OceanBase.
 const MAX_COLUMNS: usize = 4096;
@@ -51,12 +51,13 @@ impl Session {
         &self,
         create: &CreateTable,
         query: &ast::Query,
-    ) -> Result<Prepared> {
+    ) -> Result<PreparedPlan> {
         let select = ast::Statement::Query(Box::new(query.clone()));
-        let bound = bind(&select, &self.catalog, &self.environment(), self.settings.is_strict())?;
+        let bound = serial::plan(&select, &self.catalog, &self.environment(), self.settings.is_strict())?;
 
         // As in MySQL, columns that are only declared come first, and a declaration overrides a selected column's type.
-        let is_selected = |column: &&Column| bound.column_names.iter().any(|name| same_name(name, &column.name.value));
+        let is_selected =
+            |column: &&ColumnClause| bound.column_names.iter().any(|name| same_name(name, &column.name.value));
         let (overrides, others): (Vec<_>, Vec<_>) = create.columns.iter().partition(is_selected);
         let mut columns = others.into_iter().map(|column| self.column_def(column)).collect::<Result<Vec<_>>>()?;
         for (name, field) in bound.column_names.iter().zip(&bound.root.output) {
@@ -83,17 +84,7 @@ impl Session {
             return Err(taken("table", &create.name));
         }
         check_columns(&create.name, &columns)?;
-        let blank = TableDef {
-            name: create.name.value.clone(),
-            columns,
-            primary_key: Vec::new(),
-            partitioning: None,
-            indexes: Vec::new(),
-            foreign_keys: Vec::new(),
-            triggers: Vec::new(),
-            parallel: 1,
-            first_auto_increment: 1,
-        };
+        let blank = TableDef::new(create.name.value.clone(), columns);
         let def = match &create.like {
             Some(model) => {
                 let TableDef { columns, primary_key, partitioning, indexes, parallel, .. } = self.def(model)?;
@@ -101,13 +92,13 @@ impl Session {
             }
             None => self.changed(blank, &create.changes)?,
         };
-        self.catalog.put(Table::new(def));
+        self.catalog.put(Table::new(def)?);
         Ok(())
     }
 
-    fn column_def(&self, column: &Column) -> Result<ColumnDef> {
+    fn column_def(&self, column: &ColumnClause) -> Result<ColumnDef> {
         let name = &column.name;
-        let column_type = ColumnType::declared(&column.data_type).map_err(|error| error.at(name.span))?;
+        let column_type = ColumnType::declared(&column.data_type).map_err(|error| Error::from(error).at(name.span))?;
         if column.auto_increment && !matches!(column_type.ty, SqlType::Int | SqlType::Decimal { scale: 0, .. }) {
             return Err(invalid(name, format!("the AUTO_INCREMENT column '{}' must be an integer", name.value)));
         }
@@ -142,20 +133,13 @@ impl Session {
 }
 
 /// A table's column that is selected as it stands keeps its declared type.
-fn selected_column(name: &str, field: Field, bound: &Bound) -> ColumnDef {
+fn selected_column(name: &str, field: Field, bound: &SerialPlan) -> ColumnDef {
     let declared = bound.root.descendants().into_iter().find_map(|node| {
         let Op::Scan(scan) = &node.op else { return None };
         let (position, _) = scan.columns.iter().find(|(_, id)| *id == field.id)?;
         Some(scan.table.def.columns[*position].column_type.clone())
     });
-    ColumnDef {
-        name: name.to_owned(),
-        column_type: declared.unwrap_or_else(|| ColumnType::holding(field.ty)),
-        nullable: true,
-        default: None,
-        auto_increment: false,
-        on_update_now: false,
-    }
+    ColumnDef::new(name.to_owned(), declared.unwrap_or_else(|| ColumnType::holding(field.ty)))
 }
 
 fn check_columns(table: &Ident, columns: &[ColumnDef]) -> Result<()> {
@@ -173,7 +157,7 @@ fn check_columns(table: &Ident, columns: &[ColumnDef]) -> Result<()> {
 }
 
 /// Whether the schema states a collation other than a binary one. A character set alone means its default, `_ci`.
-fn ignores_case(column: &Column, table: &CreateTable) -> bool {
+fn ignores_case(column: &ColumnClause, table: &CreateTable) -> bool {
     let stated = [&column.collation, &table.collation]
         .into_iter()
         .find_map(|collation| collation.name.as_deref().or(collation.character_set.as_deref()));

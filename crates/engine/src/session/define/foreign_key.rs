@@ -7,11 +7,11 @@ use super::{invalid, key_columns, same_name, taken};
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::session::query::own_statement;
-use crate::storage::schema::{ForeignKey, Referential, TableDef};
-use pxtune_sql::statement;
+use pxtune_sql::schema::{ForeignKey, Referential, TableDef};
+use pxtune_sql::statement::ForeignKeyClause;
 
 impl Session {
-    pub(super) fn foreign_key(&self, def: &TableDef, key: &statement::ForeignKey) -> Result<ForeignKey> {
+    pub(super) fn foreign_key(&self, def: &TableDef, key: &ForeignKeyClause) -> Result<ForeignKey> {
         let name = match &key.name {
             Some(name) if def.foreign_keys.iter().any(|held| same_name(&held.name, &name.value)) => {
                 return Err(taken("foreign key", name));
@@ -39,7 +39,7 @@ impl Session {
         if sets_null && columns.iter().any(|column| !def.columns[*column].nullable) {
             return Err(fault("cannot SET NULL in a column that is NOT NULL"));
         }
-        let statement::ForeignKey { on_delete, on_update, .. } = *key;
+        let ForeignKeyClause { on_delete, on_update, .. } = *key;
         Ok(ForeignKey { name, columns, parent: key.parent.value.clone(), parent_columns, on_delete, on_update })
     }
 
@@ -81,12 +81,7 @@ impl Session {
     }
 }
 
-fn referred_columns(
-    child: &TableDef,
-    own: &[usize],
-    parent: &TableDef,
-    key: &statement::ForeignKey,
-) -> Result<Vec<String>> {
+fn referred_columns(child: &TableDef, own: &[usize], parent: &TableDef, key: &ForeignKeyClause) -> Result<Vec<String>> {
     let referred = match key.parent_columns.as_slice() {
         [] => parent.primary_key.clone(),
         named => key_columns(parent, named)?,

@@ -3,7 +3,6 @@
 mod alter;
 mod create;
 mod foreign_key;
-mod partition;
 
 use std::collections::BTreeSet;
 
@@ -12,10 +11,10 @@ use sqlparser::ast::Ident;
 use super::{Reply, Session};
 use crate::error::{Error, Result};
 use crate::exec;
-use crate::storage::schema::{Event, TableDef, Trigger};
 use crate::storage::{Catalog, Table};
 use pxtune_plan::profile::Profile;
-use pxtune_sql::statement::{Change, Definition, Existing, IndexChange, Object};
+use pxtune_sql::schema::{TableDef, Trigger, TriggerEvent};
+use pxtune_sql::statement::{Definition, Existing, IndexChange, ObjectKind, TableChange};
 use pxtune_sql::suggestion;
 
 impl Session {
@@ -32,7 +31,7 @@ impl Session {
             Definition::Truncate(name) => {
                 let def = TableDef { first_auto_increment: 1, ..next.def(name)? };
                 next.refuse_if_parent(name, &[])?;
-                next.catalog.put(Table::new(def));
+                next.catalog.put(Table::new(def)?);
             }
             Definition::CreateTrigger { name, table, events, existing } => {
                 next.create_trigger(name, table, events, *existing)?;
@@ -84,12 +83,18 @@ impl Session {
         match owners.as_slice() {
             [] if if_exists => Ok(()),
             [] => Err(missing("index", index)),
-            [owner] => self.alter_table(owner, &[Change::Index(index.clone(), change)]),
+            [owner] => self.alter_table(owner, &[TableChange::Index(index.clone(), change)]),
             _ => Err(invalid(index, format!("several tables have an index '{}'; use ALTER TABLE", index.value))),
         }
     }
 
-    fn create_trigger(&mut self, name: &Ident, table: &Ident, events: &[Event], existing: Existing) -> Result<()> {
+    fn create_trigger(
+        &mut self,
+        name: &Ident,
+        table: &Ident,
+        events: &[TriggerEvent],
+        existing: Existing,
+    ) -> Result<()> {
         match (self.trigger_owner(name), existing) {
             (Some(_), Existing::Refuse) => return Err(taken("trigger", name)),
             (Some(_), Existing::Keep) => return Ok(()),
@@ -111,20 +116,20 @@ impl Session {
         self.redefine(def).map(|()| true)
     }
 
-    fn drop_object(&mut self, object: Object, name: &Ident, together: &[Ident], if_exists: bool) -> Result<()> {
+    fn drop_object(&mut self, object: ObjectKind, name: &Ident, together: &[Ident], if_exists: bool) -> Result<()> {
         let key = name.value.to_lowercase();
         let (kind, existed) = match object {
-            Object::Table => {
+            ObjectKind::Table => {
                 let existed = self.catalog.tables.remove(&key).is_some();
                 if existed {
                     self.refuse_if_parent(name, together)?;
                 }
                 ("table", existed)
             }
-            Object::Trigger => ("trigger", self.drop_trigger(name)?),
-            Object::Function => ("function", self.catalog.stored_functions.remove(&key)),
-            Object::DatabaseLink => ("database link", self.catalog.database_links.remove(&key)),
-            Object::Database => {
+            ObjectKind::Trigger => ("trigger", self.drop_trigger(name)?),
+            ObjectKind::Function => ("function", self.catalog.stored_functions.remove(&key)),
+            ObjectKind::DatabaseLink => ("database link", self.catalog.database_links.remove(&key)),
+            ObjectKind::Database => {
                 if self.database.take_if(|current| *current == key).is_some() {
                     self.catalog = Catalog::default();
                 }
