@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::{Format, Status, Usage, print, values, warn};
-use crate::report::plan_text;
+use crate::report::{self, plan_text};
 use crate::{input, machine};
 use pxtune_advisor::plan_review;
 
 /// Get a starting DOP, and what is in its way, from a pasted plan
 ///
-/// Reads OceanBase's EXPLAIN, Oracle's DBMS_XPLAN and SQL Monitor text, and PostgreSQL's EXPLAIN as text or JSON,
-/// with whatever the client printed around it. Nothing is run, so the advice is not a measurement.
+/// Reads OceanBase's EXPLAIN and plan views, Oracle's DBMS_XPLAN and SQL Monitor text, and PostgreSQL's EXPLAIN as
+/// text or JSON, with whatever the client printed around it. Nothing is run, so the advice is not a measurement.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pxtune advise plan.txt --cores 20")]
 pub struct Args {
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Status> {
     let review = plan_review::review(plan, args.cores.unwrap_or_else(machine::usable_cores));
     print(&match args.format {
         Format::Table => plan_text::review_text(&review),
-        Format::Json => serde_json::to_string_pretty(&review)?,
+        Format::Json => report::review_json(&review)?,
     })?;
     Ok(Status::Done)
 }

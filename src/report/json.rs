@@ -1,12 +1,38 @@
-//! What `fit` and `compare` print as JSON. Programs depend on these fields.
+//! What `advise`, `fit` and `compare` print as JSON. Programs depend on these fields.
 
 use anyhow::Result;
 use itertools::Itertools;
 use pxtune_advisor::compare::{Comparison, NotCompared, StatementChange};
 use pxtune_advisor::fit::Fit;
+use pxtune_advisor::plan_review::Review;
+use pxtune_advisor::record::Verdict;
 use serde_json::json;
 
 use super::wording;
+
+pub fn review_json(review: &Review) -> Result<String> {
+    let advice = review.advice.as_ref();
+    Ok(serde_json::to_string_pretty(&json!({
+        "engine": review.engine,
+        "cores": review.cores,
+        "plan": review.facts,
+        "current_dop": review.current_dop,
+        "serial_time": review.serial_time,
+        "dfos": review.dfos,
+        "coordinator": review.coordinator,
+        "advice": {
+            "dop": advice.map(|advice| advice.dop),
+            "rule_dop": advice.map(|advice| advice.rule_dop),
+            "range": advice.map(|advice| advice.tuned_range),
+            // Nothing was measured.
+            "verdict": Verdict::Inconclusive,
+            "hint": advice.map(|advice| advice.request.join("\n")),
+            "reason": wording::plan_reason(review),
+        },
+        "findings": review.findings.iter().map(wording::finding).collect_vec(),
+        "notes": review.notes,
+    }))?)
+}
 
 pub fn fit_json(fit: &Fit) -> Result<String> {
     let mut model = json!(fit.model);

@@ -21,7 +21,7 @@ use anyhow::Result;
 
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
 pub use files::check_writable;
-pub use json::{comparison_json, fit_json};
+pub use json::{comparison_json, fit_json, review_json};
 pub use measurements_file::MeasurementsFile;
 use pxtune_advisor::compare::Comparison;
 use pxtune_advisor::fit::Fit;

@@ -11,6 +11,6 @@ mod tree;
 
 pub use dfo::{Actor, Dfo, admitted_dop, first_child};
 pub use engine_id::EngineId;
-pub use read::{Gap, MAX_PLAN_BYTES, ReadPlan, SerialCause, WorkerLoads, read_plan, read_plans};
+pub use read::{Gap, MAX_PLAN_BYTES, ReadPlan, read_plan, read_plans, signs};
 pub use shape::Shape;
 pub use tree::{PlanFacts, PlanNode, Role};

@@ -6,6 +6,8 @@ mod doubt;
 mod findings;
 mod fit;
 mod limit;
+mod plan_findings;
+mod plan_review;
 mod reason;
 mod server_findings;
 
@@ -14,6 +16,7 @@ pub use compare::{incomparable, instability, not_compared, remark, statement_dif
 pub use findings::finding;
 pub use fit::{fit_reason, model_summary};
 pub use limit::limit;
+pub use plan_review::plan_reason;
 pub use reason::reason;
 
 use pxtune_advisor::findings::NamedActor;

@@ -1,5 +1,8 @@
-//! `pxtune advise`. The readers' own tests, on the same plans, are in src/shape/read.
+//! `pxtune advise`. The readers' own tests, on the same plans, are in crates/plan.
 
+mod oceanbase;
+mod oracle;
+mod postgresql;
 mod public;
 
 use serde_json::{Value, json};
@@ -24,6 +27,20 @@ fn codes(review: &Value) -> Vec<&str> {
     review["findings"].as_array().unwrap().iter().map(|finding| finding["code"].as_str().unwrap()).collect()
 }
 
+/// A file of plans/.
+fn plan(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/product/advise/plans/{name}.txt", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn finding<'r>(review: &'r Value, code: &str) -> &'r Value {
+    let found = review["findings"].as_array().unwrap().iter().find(|finding| finding["code"] == code);
+    found.unwrap_or_else(|| panic!("no {code} in {review:#}"))
+}
+
+fn says(text: &Value, words: &str) -> bool {
+    text.as_str().unwrap().contains(words)
+}
+
 #[test]
 fn a_right_deep_update_gets_a_third_of_the_cores_and_parallel_dml() {
     let review = advise(OCEANBASE, 20);
@@ -40,19 +57,8 @@ fn oracles_findings_come_in_its_own_terms() {
     assert_eq!(codes(&review), ["serial-write", "serial-step", "few-partitions"]);
     let write = review["findings"][0].to_string();
     assert!(write.contains("PX Deq Credit: send blkd") && write.contains("ALTER SESSION ENABLE PARALLEL DML"));
-    assert_eq!(codes(&advise(MONITOR, 20)), ["downgraded", "send-blocked", "skew"]);
+    assert_eq!(codes(&advise(MONITOR, 20)), ["downgraded", "skew", "send-blocked"]);
     assert_eq!(codes(&advise(&MONITOR.replace("COORDINATOR ", "COORDINATOR FORCED SERIAL"), 20))[0], "serial-plan");
-}
-
-#[test]
-fn postgresqls_findings_come_in_its_own_terms() {
-    let review = advise(POSTGRES, 20);
-    assert_eq!(review["advice"]["hint"], "SET max_parallel_workers_per_gather = 10;");
-    assert_eq!(codes(&review), ["downgraded", "serial-step", "leader-bound"]);
-    assert_eq!(codes(&advise("Seq Scan on t  (cost=0.00..1.00 rows=1 width=4)", 20)), ["serial-plan"]);
-    let update = "Update on t  (cost=0.00..1.00 rows=0 width=0)\n  ->  Seq Scan on t  (cost=0.00..1.00 rows=1 width=4)";
-    assert_eq!(codes(&advise(update, 20)), ["serial-write"]);
-    assert_eq!(advise(update, 20)["advice"]["dop"], 1);
 }
 
 #[test]
@@ -63,7 +69,7 @@ fn a_plan_that_is_cut_short_gets_no_dop() {
     assert!(
         review["plan"]["shape"].is_null() && review["plan"]["max_dop"].is_null() && review["advice"]["dop"].is_null()
     );
-    assert_eq!(codes(&review), ["serial-write", "cut-short", "dop-not-shown"]);
+    assert_eq!(codes(&review), ["cut-short", "serial-write", "dop-not-shown"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What a reader should know of a statement besides its DOP: a code, the figures behind it, and a fix.
 
+mod plan;
 mod runs;
 mod server;
 pub mod thresholds;
@@ -7,6 +8,7 @@ mod timings;
 
 use serde::{Deserialize, Serialize};
 
+pub use plan::{FromPlan, LoadUnit, SerialPart, WhySerial, WriteObstacle};
 pub use runs::{FromRuns, NamedActor, SendRelief};
 pub use server::FromServer;
 pub use timings::FromTimings;
@@ -21,6 +23,7 @@ pub enum Code {
     RowsChanged,
     Projected,
     CutShort,
+    Flattened,
     SerialPlan,
     SerialWrite,
     Downgraded,
@@ -65,6 +68,7 @@ pub enum Figures {
         code: Code,
         note: String,
     },
+    Plan(FromPlan),
     Runs(FromRuns),
     Server(FromServer),
     Timings(FromTimings),
@@ -74,6 +78,7 @@ impl Finding {
     pub fn code(&self) -> Code {
         match &self.figures {
             Figures::PlannerNote { code, .. } => *code,
+            Figures::Plan(figures) => figures.code(),
             Figures::Runs(figures) => figures.code(),
             Figures::Server(figures) => figures.code(),
             Figures::Timings(figures) => figures.code(),

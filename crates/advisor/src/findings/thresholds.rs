@@ -6,6 +6,10 @@ pub const SKEW: f64 = 1.5;
 pub const SEND_BLOCKED: f64 = 0.6;
 /// `too-small`: the share of the time that does not grow with the data.
 pub const TOO_SMALL: f64 = 0.2;
+/// `too-small`, where only a plan is known: the serial time in which starting workers takes about that share.
+pub const TOO_SMALL_SECONDS: f64 = 0.1;
+/// `leader-bound`: the rows that pass through one Gather.
+pub const LEADER_BOUND_ROWS: f64 = 100_000.0;
 /// `noisy`: how much single runs vary.
 pub const NOISY: f64 = 0.2;
 /// Less noise than `NOISY` is still named from here on, if it is what leaves the verdict open.

@@ -1,114 +1,74 @@
 //! A starting DOP and findings from a plan alone.
 
+mod engines;
 mod findings;
-mod syntax;
+mod start;
 
-use serde::Serialize;
+use pxtune_plan::signs::SerialTime;
+use pxtune_plan::{Dfo, EngineId, PlanFacts, PlanNode, ReadPlan};
 
-use crate::record::Verdict;
-use pxtune_plan::{Dfo, EngineId, PlanFacts, PlanNode, ReadPlan, Shape};
+use crate::findings::Finding;
+use engines::EngineRules;
+pub use start::{Cap, Caution, OtherDop, StartingValue};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Review {
     pub engine: EngineId,
     pub cores: u32,
-    pub plan: PlanFacts,
+    pub facts: PlanFacts,
+    /// The DOP that the plan has now. Unlike `facts.max_dop`, it counts a leader that works.
+    pub current_dop: Option<u32>,
+    /// Whether the process that gathers the rows shares the workers' job, as PostgreSQL's leader does.
+    pub leader_works: bool,
+    pub serial_time: Option<SerialTime>,
     /// `None` when the text has lost its nesting.
     pub dfos: Option<Vec<Dfo>>,
     /// What is left to the coordinator.
     pub coordinator: Option<String>,
-    pub advice: StartingValue,
+    /// `None` when the text does not show the plan's shape.
+    pub advice: Option<StartingValue>,
     /// Most important first.
-    pub findings: Vec<PlanFinding>,
+    pub findings: Vec<Finding>,
     pub notes: Vec<String>,
 }
 
-/// The values are `None` when the text does not show the plan's shape.
-#[derive(Debug, Serialize)]
-pub struct StartingValue {
-    pub dop: Option<u32>,
-    pub rule_dop: Option<u32>,
-    /// Where tuning usually ends.
-    pub range: Option<[u32; 2]>,
-    /// Never `clear`: nothing was measured.
-    pub verdict: Verdict,
-    pub hint: Option<String>,
-    pub reason: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct PlanFinding {
-    pub code: &'static str,
-    pub message: String,
-    /// Statements or hints in the engine's own syntax.
-    pub fix: Vec<String>,
+/// A plan, with what is needed to judge it.
+struct Reviewer<'p> {
+    plan: &'p ReadPlan,
+    rules: &'static dyn EngineRules,
+    cores: u32,
 }
 
 pub fn review(plan: &ReadPlan, cores: u32) -> Review {
-    let advice = match plan.facts.shape {
-        Some(shape) => starting_value(plan, shape, cores),
-        None => without_shape(cores),
-    };
+    let reviewer = Reviewer { plan, rules: engines::rules(plan.engine), cores };
+    let advice = reviewer.starting_value();
     Review {
         engine: plan.engine,
         cores,
-        plan: plan.facts.clone(),
+        facts: plan.facts.clone(),
+        current_dop: reviewer.current_dop(),
+        leader_works: reviewer.rules.leader_works(plan),
+        serial_time: plan.signs.serial_time,
         dfos: plan.tree.as_ref().map(PlanNode::dfos),
         coordinator: plan.tree.as_ref().map(PlanNode::coordinator_summary),
-        findings: findings::find(plan, cores, advice.dop),
+        findings: reviewer.findings(advice.as_ref()),
         advice,
         notes: plan.notes.clone(),
     }
 }
 
-const NOT_MEASURED: &str = "This is a starting value, not a measurement.";
-
-fn starting_value(plan: &ReadPlan, shape: Shape, cores: u32) -> StartingValue {
-    let rule_dop = shape.rule_dop(cores);
-    let (low, high) = shape.tuned_range(cores);
-    let assumed = shape.assumed_dfos();
-    let share = if assumed == 1 { "one worker a core".into() } else { format!("the cores divided by {assumed}") };
-    let tuned = if low == high { low.to_string() } else { format!("{low} to {high}") };
-    let mut reason =
-        format!("{NOT_MEASURED} The rule gives a {shape} plan {share}: {rule_dop}. Tuning usually ends near {tuned}.");
-
-    let partitions = plan.signs.partition_scans.iter().map(|scan| scan.partitions).max();
-    let mut limit = partitions.filter(|count| plan.facts.dfos == Some(1) && (2..rule_dop).contains(count));
-    if plan.engine == EngineId::PostgreSql && plan.facts.parallel_write.is_some() && plan.facts.dfos == Some(0) {
-        reason += " But PostgreSQL runs this write in one process at any setting.";
-        limit = Some(1);
-    } else if let Some(count) = limit {
-        reason +=
-            &format!(" But this plan hands out {count} whole partitions, so more than {count} workers would idle.");
-    } else if plan.engine == EngineId::PostgreSql && assumed > 1 {
-        reason += &format!(
-            " PostgreSQL runs a whole join in one set of workers, so values up to {cores} are worth timing too."
-        );
-    } else if let Some(running) = plan.facts.concurrent_dfos.filter(|running| *running > 0 && *running != assumed) {
-        reason += &format!(
-            " The rule assumes {assumed} busy at once and this plan runs {running} of its DFOs at once, so time {} too.",
-            cores.div_ceil(running)
-        );
+impl Reviewer<'_> {
+    fn has_dfos(&self) -> bool {
+        self.plan.facts.dfos.is_some_and(|dfos| dfos > 0)
     }
-    let dop = limit.unwrap_or(rule_dop);
-    StartingValue {
-        dop: Some(dop),
-        rule_dop: Some(rule_dop),
-        range: Some([low, high]),
-        verdict: Verdict::Inconclusive,
-        hint: Some(syntax::ask_for_dop(
-            plan,
-            Some(if plan.engine == EngineId::PostgreSql && dop == 1 { 0 } else { dop }),
-        )),
-        reason,
-    }
-}
 
-fn without_shape(cores: u32) -> StartingValue {
-    let [single, join, deep] = [Shape::SingleTable, Shape::Join, Shape::RightDeep].map(|shape| shape.rule_dop(cores));
-    let reason = format!(
-        "The text does not show the plan's shape. The rule gives {single} for a single table, {join} for a join or a \
-         global index, and {deep} for a right-deep join. Each is a starting value, not a measurement."
-    );
-    StartingValue { dop: None, rule_dop: None, range: None, verdict: Verdict::Inconclusive, hint: None, reason }
+    fn current_dop(&self) -> Option<u32> {
+        let leader = u32::from(self.has_dfos() && self.rules.leader_works(self.plan));
+        Some(self.plan.facts.max_dop?.saturating_add(leader))
+    }
+
+    /// A plan whose DOP is not shown counts as parallel if it has exchanges.
+    fn is_parallel(&self) -> bool {
+        self.has_dfos() && self.current_dop() != Some(1) && self.plan.signs.serial_cause.is_none()
+    }
 }

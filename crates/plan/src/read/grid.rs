@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Gap, ensure_few_operators};
 
-pub struct Row<'a> {
+pub struct GridRow<'a> {
     pub id: u32,
     pub depth: usize,
     pub operator: String,
@@ -17,7 +17,7 @@ pub struct Row<'a> {
     cells: Vec<&'a str>,
 }
 
-impl Row<'_> {
+impl GridRow<'_> {
     pub fn mentions(&self, words: &str) -> bool {
         self.cells.iter().any(|cell| cell.contains(words))
     }
@@ -26,7 +26,7 @@ impl Row<'_> {
 pub struct Grid<'a> {
     /// In upper case without spaces, from `ID` on; empty if the heading is missing.
     columns: Vec<String>,
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<GridRow<'a>>,
     /// The text between this table and its neighbours.
     pub before: &'a str,
     pub after: &'a str,
@@ -39,13 +39,26 @@ impl Grid<'_> {
         self.columns.iter().any(|column| column == name)
     }
 
-    pub fn cell(&self, row: &Row, column: &str) -> Option<String> {
+    pub fn cell(&self, row: &GridRow, column: &str) -> Option<String> {
         let position = self.columns.iter().position(|name| name == column)?;
         row.cells.get(position).map(|cell| without_spaces(cell))
     }
 
+    /// The number that a cell starts with. Oracle shortens large ones with K, M, G and T.
+    pub fn number(&self, row: &GridRow, column: &str) -> Option<f64> {
+        let cell = self.cell(row, column)?;
+        let found = regex!(r"^(\d+)([KMGT])?(?:\(|$)").captures(&cell)?;
+        let thousands = found.get(2).and_then(|suffix| "KMGT".find(suffix.as_str())).map_or(0, |at| at as i32 + 1);
+        Some(found[1].parse::<f64>().ok()? * 1000f64.powi(thousands))
+    }
+
+    /// The row with id 0, whose figures are those of the whole statement.
+    pub fn root(&self) -> Option<&GridRow<'_>> {
+        self.rows.first().filter(|row| row.id == 0)
+    }
+
     /// The name follows the operator in every layout.
-    pub fn name(&self, row: &Row) -> String {
+    pub fn name(&self, row: &GridRow) -> String {
         let position = operator_column(&self.columns).unwrap_or(1) + 1;
         let named = self.columns.is_empty() || self.columns.get(position).is_some_and(|column| column == "NAME");
         let cell = row.cells.get(position).filter(|_| named && row.cells.len() > position + 1);
@@ -58,6 +71,20 @@ impl Grid<'_> {
         let skips = self.rows.iter().tuple_windows().any(|(row, next)| next.id != row.id + 1);
         start.into_iter().chain(skips.then_some(Gap::Middle)).collect()
     }
+}
+
+/// A table that was trimmed to its first columns has no `|` at the end of its lines. This puts it back.
+pub fn with_closing_bars(lines: &[String]) -> Vec<String> {
+    let is_open = |line: &str| line.trim_start().starts_with('|') && !line.trim_end().ends_with('|');
+    let is_heading = |line: &str| regex!(r"(?i)^\s*\|\s*id\s*\|\s*operat").is_match(line);
+    let is_row = |line: &str| regex!(r"^\s*\|[\s*>-]*\d+\s*\|").is_match(line);
+    // The heading of a wrapped table is open too, but its own rest follows it.
+    let follows_heading = |line: &str| is_row(line) || regex!(r"^\s*[-=]{5}").is_match(line);
+    let has_open_heading =
+        lines.iter().tuple_windows().any(|(line, next)| is_heading(line) && is_open(line) && follows_heading(next));
+    let has_only_open_rows = lines.iter().filter(|line| line.contains('|')).all(|line| is_row(line) && is_open(line));
+    let is_trimmed = has_open_heading || has_only_open_rows;
+    lines.iter().map(|line| if is_trimmed && is_open(line) { format!("{line}|") } else { line.clone() }).collect()
 }
 
 pub fn find_grids(text: &str) -> anyhow::Result<Vec<Grid<'_>>> {
@@ -108,7 +135,7 @@ fn operator_column(columns: &[String]) -> Option<usize> {
     columns.iter().take(4).position(|column| column == "OPERATOR" || column == "OPERATION")
 }
 
-fn read_row<'a>(cells: &[&'a str], operator_at: usize) -> Option<Row<'a>> {
+fn read_row<'a>(cells: &[&'a str], operator_at: usize) -> Option<GridRow<'a>> {
     // An operator with no `|` after it may have been cut in the middle.
     cells.get(operator_at + 1)?;
     let digits = cells[0].trim_end().trim_start_matches(|mark: char| mark.is_whitespace() || "*->".contains(mark));
@@ -122,7 +149,7 @@ fn read_row<'a>(cells: &[&'a str], operator_at: usize) -> Option<Row<'a>> {
     }
     let depth = found[1].chars().filter(|mark| *mark != '\n').count();
     let inactive = cells[0].contains('-') && !cells[0].contains("->");
-    Some(Row { id, depth, operator, inactive, cells: cells.to_vec() })
+    Some(GridRow { id, depth, operator, inactive, cells: cells.to_vec() })
 }
 
 fn without_spaces(cell: &str) -> String {

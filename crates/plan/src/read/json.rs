@@ -38,6 +38,8 @@ impl Object {
 pub struct Document {
     pub objects: Vec<Object>,
     pub is_closed: bool,
+    /// The text from its end to the next plan.
+    pub after: String,
 }
 
 pub fn find_documents(lines: &[String]) -> Vec<Document> {
@@ -45,12 +47,14 @@ pub fn find_documents(lines: &[String]) -> Vec<Document> {
     if text.contains("\"\"Node Type\"\"") {
         text = text.replace("\"\"", "\"");
     }
+    let opening = regex!(r#"\{\s*"(?:Node ?Type|ID)"\s*:|"Plan"\s*:\s*\{"#);
     let mut documents = Vec::new();
-    let mut position = 0;
-    while let Some(start) = regex!(r#"\{\s*"(?:Node ?Type|ID)"\s*:|"Plan"\s*:\s*\{"#).find_at(&text, position) {
-        let (document, length) = read_document(&text[start.start()..]);
+    let mut next = opening.find(&text);
+    while let Some(start) = next.map(|found| found.start()) {
+        let (mut document, length) = read_document(&text[start..]);
+        next = opening.find_at(&text, start + length);
+        document.after = text[start + length..next.map_or(text.len(), |found| found.start())].to_owned();
         documents.push(document);
-        position = start.start() + length;
     }
     documents
 }

@@ -17,10 +17,13 @@ mod oracle;
 mod outline;
 mod paste;
 mod postgres;
+pub mod signs;
 
 use anyhow::{bail, ensure};
+use serde::{Deserialize, Serialize};
 
 use crate::{EngineId, PlanFacts, PlanNode};
+use signs::Signs;
 
 pub const MAX_PLAN_BYTES: u64 = 16 << 20;
 const MAX_OPERATORS: usize = 100_000;
@@ -43,7 +46,7 @@ pub struct ReadPlan {
 }
 
 /// What the text lacks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Gap {
     Start,
     Middle,
@@ -51,47 +54,6 @@ pub enum Gap {
     Nesting,
     /// The DOP of one exchange or more.
     Dop,
-}
-
-/// Evidence beyond the facts, from which findings are drawn.
-#[derive(Debug, Clone, Default)]
-pub struct Signs {
-    pub coordinators: usize,
-    /// How many DFOs have one worker.
-    pub serial_dfos: usize,
-    pub serial_cause: Option<SerialCause>,
-    pub partition_scans: Vec<PartitionScan>,
-    /// Workers asked for and granted, where the widest gap between them is.
-    pub shortfall: Option<(u32, u32)>,
-    pub worker_loads: Vec<WorkerLoads>,
-    /// The text shows Oracle's wait `PX Deq Credit: send blkd`.
-    pub send_blocked: bool,
-    /// The most rows that one of PostgreSQL's Gather nodes really passed on.
-    pub gathered_rows: Option<f64>,
-    /// OceanBase's estimate for the whole statement.
-    pub estimated_seconds: Option<f64>,
-}
-
-/// Why a plan with exchanges runs on one thread all the same.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SerialCause {
-    Remote,
-    ForcedSerial,
-}
-
-/// A scan whose workers take whole partitions.
-#[derive(Debug, Clone, PartialEq)]
-pub struct PartitionScan {
-    pub table: String,
-    pub partitions: u32,
-    pub dop: Option<u32>,
-}
-
-/// What each of the workers that share one job did.
-#[derive(Debug, Clone, PartialEq)]
-pub enum WorkerLoads {
-    Seconds(Vec<f64>),
-    Rows(Vec<f64>),
 }
 
 /// Recognises and reads the text or JSON of an EXPLAIN; of several, the first.
@@ -103,6 +65,10 @@ pub fn read_plan(text: &str) -> anyhow::Result<ReadPlan> {
 pub fn read_plans(text: &str) -> anyhow::Result<Vec<ReadPlan>> {
     ensure!(text.len() as u64 <= MAX_PLAN_BYTES, "the text is over the limit of {} MiB", MAX_PLAN_BYTES >> 20);
     ensure!(!text.trim().is_empty(), "the text is empty: give the output of EXPLAIN");
+    let from_views = oceanbase::read_views(text)?;
+    if !from_views.is_empty() {
+        return Ok(from_views);
+    }
     let lines = paste::clean_lines(text);
     for read in [read_tables, read_json, postgres::read_text, oracle::read_report_without_plan] {
         let plans = read(&lines)?;
@@ -114,8 +80,8 @@ pub fn read_plans(text: &str) -> anyhow::Result<Vec<ReadPlan>> {
         bail!("this is a PostgreSQL plan in YAML or XML: run EXPLAIN with FORMAT TEXT or FORMAT JSON");
     }
     bail!(
-        "no plan found: expected the output of OceanBase's EXPLAIN, Oracle's DBMS_XPLAN or SQL Monitor (as text), \
-         or PostgreSQL's EXPLAIN (as text or JSON)"
+        "no plan found: expected the output of OceanBase's EXPLAIN or plan views, Oracle's DBMS_XPLAN or SQL Monitor \
+         (as text), or PostgreSQL's EXPLAIN (as text or JSON)"
     )
 }
 
@@ -125,7 +91,7 @@ fn ensure_few_operators(count: usize) -> anyhow::Result<()> {
 }
 
 fn read_tables(lines: &[String]) -> anyhow::Result<Vec<ReadPlan>> {
-    let text = paste::unwrap_lines(lines, oceanbase::starts_detail).join("\n");
+    let text = paste::unwrap_lines(&grid::with_closing_bars(lines), oceanbase::starts_detail).join("\n");
     let read = |grid: &grid::Grid| {
         if oceanbase::recognises(grid) {
             Some(oceanbase::read_table(grid))

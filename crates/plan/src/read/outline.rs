@@ -3,7 +3,8 @@
 use anyhow::ensure;
 use itertools::Itertools;
 
-use super::{EngineId, Gap, PartitionScan, ReadPlan, Signs, ensure_few_operators};
+use super::signs::{PartitionScan, Reads, Signs};
+use super::{EngineId, Gap, ReadPlan, ensure_few_operators};
 use crate::{PlanFacts, PlanNode, Role, Shape};
 
 const MAX_DEPTH: usize = 500;
@@ -16,19 +17,56 @@ pub enum Inputs {
     Open,
 }
 
-pub struct Step {
+/// An operator as the text lists it.
+pub struct Listed {
     pub depth: usize,
-    pub operator: String,
+    pub label: String,
     pub name: String,
     pub role: Role,
     pub inputs: Inputs,
     /// On an operator that hands out whole partitions: how many.
     pub partitions: Option<u32>,
+    /// What it reads if it has no input.
+    pub reads: Reads,
 }
 
-impl Step {
-    pub fn new(depth: usize, operator: String, name: String, role: Role, inputs: Inputs) -> Self {
-        Self { depth, operator, name, role, inputs, partitions: None }
+/// The position of the operator that each one feeds.
+pub fn parents(operators: &[Listed]) -> anyhow::Result<Vec<Option<usize>>> {
+    let mut path: Vec<usize> = Vec::new();
+    let mut parents = Vec::with_capacity(operators.len());
+    for (position, listed) in operators.iter().enumerate() {
+        while path.last().is_some_and(|above| operators[*above].depth >= listed.depth) {
+            path.pop();
+        }
+        ensure!(path.len() < MAX_DEPTH, "the plan is nested more than {MAX_DEPTH} levels deep, the limit");
+        parents.push(path.last().copied());
+        path.push(position);
+    }
+    Ok(parents)
+}
+
+/// The operators above the one at `position`, the nearest first.
+pub fn ancestors(parents: &[Option<usize>], position: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(parents[position], |below| parents[*below])
+}
+
+impl Inputs {
+    pub fn least(self) -> usize {
+        match self {
+            Self::AtLeast(least) => least,
+            Self::Open => 1,
+        }
+    }
+}
+
+impl Listed {
+    pub fn new(depth: usize, label: String, name: String, role: Role, inputs: Inputs) -> Self {
+        Self { depth, label, name, role, inputs, partitions: None, reads: Reads::Tables }
+    }
+
+    /// Whether this is the top of a DFO.
+    pub fn sends(&self) -> bool {
+        matches!(self.role, Role::ExchangeOut { .. })
     }
 
     /// `None` unless this is the top of a DFO; then its DOP, if shown.
@@ -42,24 +80,25 @@ impl Step {
 
 pub struct Outline {
     pub engine: EngineId,
-    pub steps: Vec<Step>,
+    pub operators: Vec<Listed>,
     /// Those that the reader has noticed already.
     pub gaps: Vec<Gap>,
-    /// Something in the text shows that the last step is the plan's last.
+    /// Something in the text shows that the last operator is the plan's last.
     pub is_closed: bool,
 }
 
 impl Outline {
     /// Worker counts follow OceanBase's schedule; the other engines' readers replace them.
     pub fn into_plan(mut self) -> anyhow::Result<ReadPlan> {
-        ensure_few_operators(self.steps.len())?;
-        let parents = self.parents()?;
+        ensure_few_operators(self.operators.len())?;
+        let parents = parents(&self.operators)?;
         self.find_gaps(&parents);
         let nested = !self.lacks(&[Gap::Start, Gap::Middle, Gap::Nesting]);
         let signs = Signs {
-            coordinators: self.steps.iter().filter(|step| step.role == Role::Coordinator).count(),
+            coordinators: self.operators.iter().filter(|listed| listed.role == Role::Coordinator).count(),
             serial_dfos: self.exchange_dops().filter(|dop| *dop == Some(1)).count(),
             partition_scans: self.partition_scans(nested.then_some(&parents)),
+            reads: self.reads(&parents),
             ..Signs::default()
         };
         let tree = if nested { self.tree(&parents) } else { None };
@@ -82,19 +121,14 @@ impl Outline {
     }
 
     fn exchange_dops(&self) -> impl Iterator<Item = Option<u32>> {
-        self.steps.iter().filter_map(Step::exchange_dop)
+        self.operators.iter().filter_map(Listed::exchange_dop)
     }
 
-    fn parents(&self) -> anyhow::Result<Vec<Option<usize>>> {
-        let mut path: Vec<usize> = Vec::new();
-        let mut parents = Vec::with_capacity(self.steps.len());
-        for (position, step) in self.steps.iter().enumerate() {
-            while path.pop_if(|above| self.steps[*above].depth >= step.depth).is_some() {}
-            ensure!(path.len() < MAX_DEPTH, "the plan is nested more than {MAX_DEPTH} levels deep, the limit");
-            parents.push(path.last().copied());
-            path.push(position);
-        }
-        Ok(parents)
+    fn reads(&self, parents: &[Option<usize>]) -> Reads {
+        let has_input = |position: usize| parents.get(position + 1) == Some(&Some(position));
+        let leaves = self.operators.iter().enumerate().filter(|(position, _)| !has_input(*position));
+        let whole = !self.lacks(&[Gap::Start, Gap::Middle, Gap::End, Gap::Nesting]);
+        leaves.map(|(_, leaf)| leaf.reads).max().filter(|_| whole).unwrap_or_default()
     }
 
     /// An operator that lacks an input was cut off if it is still open at the end, and else has lost its indentation.
@@ -102,16 +136,16 @@ impl Outline {
         let inputs = parents.iter().flatten().counts();
         let lacks_input = |position: usize| {
             let found = inputs.get(&position).copied().unwrap_or(0);
-            found < if let Inputs::AtLeast(least) = self.steps[position].inputs { least } else { 1 }
+            found < self.operators[position].inputs.least()
         };
-        let last = self.steps.len().checked_sub(1);
+        let last = self.operators.len().checked_sub(1);
         let open: Vec<usize> = std::iter::successors(last, |position| parents[*position]).collect();
         let roots = parents.iter().filter(|parent| parent.is_none()).count();
-        let misplaced = (0..self.steps.len()).any(|position| lacks_input(position) && !open.contains(&position));
+        let misplaced = (0..self.operators.len()).any(|position| lacks_input(position) && !open.contains(&position));
         let flattened = (roots > 1 || misplaced) && !self.lacks(&[Gap::Start, Gap::Middle]);
-        let may_go_on = |position: &usize| !self.is_closed && self.steps[*position].inputs == Inputs::Open;
+        let may_go_on = |position: &usize| !self.is_closed && self.operators[*position].inputs == Inputs::Open;
         let cut = if flattened {
-            last.is_some_and(lacks_input) || (!self.is_closed && self.steps_are_too_few())
+            last.is_some_and(lacks_input) || (!self.is_closed && self.operators_are_too_few())
         } else {
             open.iter().any(|position| lacks_input(*position) || may_go_on(position))
         };
@@ -122,20 +156,20 @@ impl Outline {
         self.gaps.extend(new);
     }
 
-    /// Every step but the first is the input of one other, whatever the indentation.
-    fn steps_are_too_few(&self) -> bool {
-        let needed = self.steps.iter().map(|step| if let Inputs::AtLeast(least) = step.inputs { least } else { 1 });
-        needed.sum::<usize>() >= self.steps.len()
+    /// Every operator but the first is the input of one other, whatever the indentation.
+    fn operators_are_too_few(&self) -> bool {
+        let needed = self.operators.iter().map(|listed| listed.inputs.least());
+        needed.sum::<usize>() >= self.operators.len()
     }
 
     fn tree(&self, parents: &[Option<usize>]) -> Option<PlanNode> {
-        let node = |step: &Step| PlanNode {
-            operator: step.operator.clone(),
-            name: step.name.clone(),
-            role: step.role.clone(),
+        let node = |listed: &Listed| PlanNode {
+            operator: listed.label.clone(),
+            name: listed.name.clone(),
+            role: listed.role.clone(),
             children: Vec::new(),
         };
-        let mut nodes: Vec<PlanNode> = self.steps.iter().map(node).collect();
+        let mut nodes: Vec<PlanNode> = self.operators.iter().map(node).collect();
         while let Some(mut node) = nodes.pop() {
             node.children.reverse();
             match parents[nodes.len()] {
@@ -149,7 +183,7 @@ impl Outline {
     fn facts(&self, tree: Option<&PlanNode>) -> PlanFacts {
         let whole = !self.lacks(&[Gap::Start, Gap::Middle, Gap::End]);
         let exchanges = self.exchange_dops().count() as u32;
-        let distributions = self.steps.iter().filter_map(|step| match &step.role {
+        let distributions = self.operators.iter().filter_map(|listed| match &listed.role {
             Role::ExchangeOut { distribution, .. } => distribution.clone(),
             _ => None,
         });
@@ -170,7 +204,7 @@ impl Outline {
     }
 
     fn shape(&self, concurrent_dfos: Option<u32>, exchanges: u32, parallel_write: Option<bool>) -> Option<Shape> {
-        let has = |role: Role| self.steps.iter().any(|step| step.role == role);
+        let has = |role: Role| self.operators.iter().any(|listed| listed.role == role);
         // Only OceanBase keeps three DFOs of one tree alive, and it takes four DFOs to bring that about.
         let may_be_right_deep = self.engine == EngineId::OceanBase && has(Role::Join) && exchanges >= 4;
         let concurrent = if may_be_right_deep { concurrent_dfos? } else { exchanges.min(2) };
@@ -179,13 +213,13 @@ impl Outline {
 
     /// An operator is printed before its inputs, so the order alone often tells where the write is.
     fn write_side_by_order(&self) -> Option<bool> {
-        let write = self.steps.iter().position(|step| step.role.writes())?;
-        let (above, below) = self.steps.split_at(write);
-        let is_coordinator = |step: &Step| step.role == Role::Coordinator;
+        let write = self.operators.iter().position(|listed| listed.role.writes())?;
+        let (above, below) = self.operators.split_at(write);
+        let is_coordinator = |listed: &Listed| listed.role == Role::Coordinator;
         match above.iter().rposition(is_coordinator) {
             // With no leaf in between, the coordinator's branch cannot have ended.
             Some(coordinator) => {
-                above[coordinator..].iter().all(|step| step.inputs != Inputs::AtLeast(0)).then_some(true)
+                above[coordinator..].iter().all(|listed| listed.inputs != Inputs::AtLeast(0)).then_some(true)
             }
             None => (below.iter().any(is_coordinator) || !self.lacks(&[Gap::Start, Gap::Middle])).then_some(false),
         }
@@ -194,19 +228,25 @@ impl Outline {
     fn partition_scans(&self, parents: Option<&Vec<Option<usize>>>) -> Vec<PartitionScan> {
         let common_dop = self.exchange_dops().all_equal_value().ok().flatten();
         let dop_at = |position: usize| match parents {
-            Some(parents) => std::iter::successors(Some(position), |below| parents[*below])
-                .find_map(|above| self.steps[above].exchange_dop())
-                .flatten(),
+            Some(parents) => {
+                ancestors(parents, position).find_map(|above| self.operators[above].exchange_dop()).flatten()
+            }
             None => common_dop,
         };
         let mut scans = Vec::new();
         let mut handing_out = None;
-        for (position, step) in self.steps.iter().enumerate() {
-            handing_out = step.partitions.map(|partitions| (position, partitions)).or(handing_out);
-            if let Role::Scan { alias } = &step.role
+        for (position, listed) in self.operators.iter().enumerate() {
+            handing_out = listed.partitions.map(|partitions| (position, partitions)).or(handing_out);
+            if let Role::Scan { alias } = &listed.role
                 && let Some((iterator, partitions)) = handing_out.take()
             {
-                scans.push(PartitionScan { table: alias.clone(), partitions, dop: dop_at(iterator) });
+                let is_partition_wise = position > iterator + 1 || !regex!("FULL|TABLE SCAN$").is_match(&listed.label);
+                scans.push(PartitionScan {
+                    table: alias.clone(),
+                    partitions,
+                    dop: dop_at(iterator),
+                    is_partition_wise,
+                });
             }
         }
         scans

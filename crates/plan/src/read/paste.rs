@@ -7,7 +7,7 @@ const NARROWEST_TERMINAL: usize = 40;
 
 const RIGHT_FRAME: [char; 5] = ['|', '│', '║', '+', '↵'];
 
-const REPLACEMENTS: [(&str, &str); 12] = [
+const REPLACEMENTS: [(&str, &str); 15] = [
     ("\r\n", "\n"),
     ("\r", "\n"),
     ("\u{a0}", " "),
@@ -20,6 +20,10 @@ const REPLACEMENTS: [(&str, &str); 12] = [
     ("&gt;", ">"),
     ("&lt;", "<"),
     ("&quot;", "\""),
+    // Some JSON writers escape these two, and syslog a tab.
+    ("\\u003e", ">"),
+    ("\\u003c", "<"),
+    ("#011", "\t"),
 ];
 
 /// The lines without colours, markup, line numbers, quoting, comment marks, and headings of pages or records.
@@ -28,7 +32,7 @@ pub fn clean_lines(text: &str) -> Vec<String> {
         regex!(r"\x1b\[[0-9;]*[A-Za-z]|[\u{feff}\u{200b}]|</?(?:pre|code|b)>").replace_all(text, "").into_owned();
     // A client in batch mode, or a log, prints a whole plan on one line with its line ends escaped.
     if text.matches("\\n").count() > text.matches('\n').count() {
-        text = text.replace("\\n", "\n").replace("\\\"", "\"");
+        text = text.replace("\\n", "\n").replace("\\t", "\t").replace("\\\"", "\"");
     }
     for (from, to) in REPLACEMENTS {
         text = text.replace(from, to);

@@ -1,5 +1,6 @@
 use itertools::Itertools;
 
+use super::signs::*;
 use super::*;
 use crate::Shape;
 
@@ -46,7 +47,10 @@ fn oceanbase_gives_each_dfo_its_own_dop() {
     assert_eq!((shape, max_dop, parallel_write), (Some(Shape::RightDeep), Some(16), Some(false)));
     assert_eq!((dfos, concurrent_dfos, peak_workers), (Some(5), Some(3), Some(28)));
     assert_eq!(scans(&plan), "depot=1 p=16 route=12");
-    assert_eq!(plan.signs.partition_scans, [PartitionScan { table: "route".into(), partitions: 8, dop: Some(12) }]);
+    assert_eq!(
+        plan.signs.partition_scans,
+        [PartitionScan { table: "route".into(), partitions: 8, dop: Some(12), is_partition_wise: false }]
+    );
     assert_eq!(plan.gaps, []);
 }
 
@@ -189,4 +193,44 @@ fn other_text_and_endless_nesting_are_refused() {
     assert!(error("| id | name |\n| 1 | ALICE |\nResult\n-> Next step").starts_with("no plan found"));
     assert!(error("- Plan:\n    Node Type: \"Gather\"").contains("YAML"));
     assert!(error(&r#"{"Node Type": "Limit", "Plans": ["#.repeat(5000)).contains("500 levels"));
+}
+
+#[test]
+fn what_logs_and_programs_put_around_a_postgresql_plan_changes_nothing() {
+    let one_node = "Seq Scan on parcel  (cost=0.00..66022.10 rows=20000 width=20)\n  Filter: (zone = 'north'::text)";
+    for text in [POSTGRES, one_node] {
+        let escaped = |line: &str| line.replace('\'', "\\'");
+        let pastes = [
+            each_line(text, |_, line| format!("db-1  | \t{line}")),
+            each_line(text, |number, line| format!("2025-04-02T10:00:01.{}Z {line}", number * 97)),
+            each_line(text, |number, line| format!("Apr  2 10:00:01 host postgres[77]: [5-{number}] #011{line}")),
+            each_line(text, |_, line| format!("[pod/db-0/postgres] {line}")),
+            each_line(text, |_, line| format!("psql:night.sql:12: NOTICE:  {line}")),
+            each_line(text, |_, line| format!("+ {line}")),
+            format!("2025-04-02 10:00:01 INFO night.load - plan: {}", text.trim_start()),
+            format!("{{\"message\": \"plan:\\n{}\", \"pid\": 77}}", text.replace('\n', "\\n").replace('>', "\\u003e")),
+            format!("[\n{}\n]", each_line(text, |_, line| format!("  {{\"QUERY PLAN\": \"{line}\"}},"))),
+            format!("[{}]", text.lines().map(|line| format!("('{}',)", escaped(line))).join(", ")),
+            each_line(text, |_, line| format!("('{}',)", escaped(line))),
+            each_line(text, |_, line| format!("  {{ 'QUERY PLAN': '{}' }},", escaped(line))),
+            each_line(text, |_, line| format!("{{\"QUERY PLAN\"=>\"{line}\"}}")),
+            each_line(text, |_, line| format!("`{line}`")),
+        ];
+        let expected = read(text);
+        for paste in pastes {
+            let plan = read(&paste);
+            assert_eq!((&plan.facts, &plan.gaps), (&expected.facts, &expected.gaps), "\n{paste}");
+            assert_eq!(plan.signs.serial_time, expected.signs.serial_time, "\n{paste}");
+            assert_eq!(plan.signs.tables, expected.signs.tables, "\n{paste}");
+        }
+    }
+}
+
+#[test]
+fn a_tables_name_stays_a_name() {
+    let table = |name: &str| read(&format!("Seq Scan on {name}  (cost=0.00..9.00 rows=1 width=4)")).signs.tables;
+    assert_eq!(table(r#"sales."Order ""A"".old" o"#), [r#"sales."Order ""A"".old""#]);
+    assert_eq!(table("t;commit;--"), [r#""t;commit;--""#]);
+    let json = read(r#"{"Plan": {"Node Type": "Seq Scan", "Schema": "s", "Relation Name": "a\"b", "Alias": "x"}}"#);
+    assert_eq!(json.signs.tables, [r#""s"."a""b""#]);
 }

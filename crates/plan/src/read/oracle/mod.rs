@@ -1,14 +1,19 @@
 //! Oracle's DBMS_XPLAN output and SQL Monitor text reports.
 
 mod monitor;
+mod remarks;
+mod times;
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::grid::{Grid, Row};
-use super::outline::{Inputs, Outline, Step};
-use super::{EngineId, Gap, ReadPlan, SerialCause};
+use super::grid::{Grid, GridRow};
+use super::outline::{Inputs, Listed, Outline, ancestors, parents};
+use super::signs::{Reads, SerialCause, WriteKind};
+use super::{EngineId, Gap, ReadPlan};
 use crate::Role;
-use monitor::Execution;
+use monitor::ServersGranted;
 
 pub fn recognises(grid: &Grid) -> bool {
     let own_operator = regex!(r"^PX (?:SEND|RECEIVE)|^TABLE ACCESS| STATEMENT$");
@@ -17,33 +22,54 @@ pub fn recognises(grid: &Grid) -> bool {
 
 pub fn read_table(grid: &Grid) -> anyhow::Result<ReadPlan> {
     let execution = monitor::read(grid.before);
-    let notes = notes(grid.after);
+    let notes = remarks::notes(grid.after);
     let noted_dop =
         |note: &String| regex!(r"(?i)Degree of Parallelism (?:is|of) (\d+)").captures(note)?[1].parse().ok();
     let dop = execution.as_ref().and_then(|run| run.dop).or_else(|| notes.iter().find_map(noted_dop));
     let dop = dop.filter(|dop| *dop > 0);
 
-    let rows: Vec<&Row> = grid.rows.iter().filter(|row| !row.inactive).collect();
-    let step_at = |(position, row): (usize, &&Row)| {
-        let next = rows.get(position + 1).map_or("", |next| next.operator.as_str());
-        step(grid, row, if sends_alone(grid, row, next) { Some(1) } else { dop })
-    };
-    let mut steps: Vec<Step> = rows.iter().enumerate().map(step_at).collect();
-    settle_writes(&mut steps, grid.is_closed);
-    let server_sets = server_sets(&steps);
-    let forced_serial = steps.iter().any(|step| step.operator.ends_with("FORCED SERIAL"));
-    let outline = Outline { engine: EngineId::Oracle, steps, gaps: grid.gaps(), is_closed: grid.is_closed };
+    let rows = grid.rows.iter().filter(|row| !row.inactive);
+    let mut operators =
+        rows.map(|row| classify(grid, row, if sends_alone(grid, row) { Some(1) } else { dop })).collect_vec();
+    let parents = parents(&operators)?;
+    settle_writes(&mut operators, grid.is_closed);
+    excuse_rowid_accesses(&mut operators, &parents, grid.is_closed);
+    let parallel_dfos = operators.iter().filter(|listed| runs_on_several(listed)).count();
+    let SingleServers { senders, branch_scans } = single_servers(&operators, &parents);
+    // A tree of DFOs gets two sets of servers at most. The coordinator runs the serial DFOs that no server does.
+    let server_sets =
+        (parallel_dfos + senders.iter().filter(|at| !runs_on_several(&operators[**at])).count()).min(2) as u32;
+    for position in senders {
+        if let Role::ExchangeOut { dop, .. } = &mut operators[position].role {
+            *dop = Some(1);
+        }
+    }
+    let forced_serial = operators.iter().any(|listed| listed.label.ends_with("FORCED SERIAL"));
+    let is_definition = operators
+        .iter()
+        .any(|listed| regex!(r"^(?:CREATE|ALTER|DDL) .*STATEMENT|^INDEX BUILD").is_match(&listed.label));
+    let outline = Outline { engine: EngineId::Oracle, operators, gaps: grid.gaps(), is_closed: grid.is_closed };
     let mut plan = outline.into_plan()?;
 
     // Each coordinator has server sets and a DOP of its own, and the plan does not show whether they overlap.
-    let whole = plan.facts.shape.is_some() && plan.signs.coordinators <= 1;
-    plan.facts.concurrent_dfos = whole.then_some(server_sets);
-    plan.facts.peak_workers =
-        dop.or((server_sets == 0).then_some(1)).filter(|_| whole).map(|dop| dop.saturating_mul(server_sets));
+    let has_one_tree = plan.facts.shape.is_some() && plan.signs.coordinators + usize::from(forced_serial) <= 1;
+    let server_sets = if forced_serial { 0 } else { server_sets };
+    let servers = if server_sets == 0 { Some(0) } else { dop.map(|dop| dop.saturating_mul(server_sets)) };
+    plan.facts.concurrent_dfos = has_one_tree.then_some(server_sets);
+    plan.facts.peak_workers = servers.filter(|_| has_one_tree);
     if plan.facts.dfos != Some(0) {
         plan.facts.max_dop = dop;
     }
+    if let Some(scan_dops) = &mut plan.facts.scan_dop {
+        scan_dops.extend(branch_scans.iter().map(|table| (table.clone(), Some(1))));
+    }
+    if is_definition {
+        plan.signs.write = WriteKind::Definition;
+    }
+    plan.signs.serial_branches = branch_scans;
     plan.signs.serial_cause = forced_serial.then_some(SerialCause::ForcedSerial);
+    plan.signs.serial_time = times::serial_time(grid, plan.facts.max_dop);
+    plan.signs.unused_hints = remarks::unused_hints(grid.after);
     plan.signs.send_blocked = [grid.before, grid.after].iter().any(|text| text.contains("send blkd"))
         || grid.rows.iter().any(|row| row.mentions("send blkd"));
     plan.notes = notes;
@@ -57,7 +83,7 @@ pub fn read_table(grid: &Grid) -> anyhow::Result<ReadPlan> {
 pub fn read_report_without_plan(lines: &[String]) -> anyhow::Result<Vec<ReadPlan>> {
     let text = lines.join("\n");
     let Some(execution) = monitor::read(&text) else { return Ok(Vec::new()) };
-    let outline = Outline { engine: EngineId::Oracle, steps: Vec::new(), gaps: vec![Gap::End], is_closed: false };
+    let outline = Outline { engine: EngineId::Oracle, operators: Vec::new(), gaps: vec![Gap::End], is_closed: false };
     let mut plan = outline.into_plan()?;
     plan.facts.max_dop = execution.dop;
     plan.signs.send_blocked = text.contains("send blkd");
@@ -65,7 +91,7 @@ pub fn read_report_without_plan(lines: &[String]) -> anyhow::Result<Vec<ReadPlan
     Ok(vec![plan])
 }
 
-fn add_execution(plan: &mut ReadPlan, execution: Execution) {
+fn add_execution(plan: &mut ReadPlan, execution: ServersGranted) {
     plan.facts.peak_workers = execution.allocated.or(plan.facts.peak_workers);
     plan.workers_planned = execution.requested.or(execution.allocated);
     plan.workers_launched = execution.allocated;
@@ -73,23 +99,66 @@ fn add_execution(plan: &mut ReadPlan, execution: Execution) {
     plan.signs.worker_loads = execution.loads;
 }
 
-/// Whether a row is a `PX SEND` that one process runs.
-fn sends_alone(grid: &Grid, row: &Row, next_operator: &str) -> bool {
+/// Whether the columns show that one process runs a `PX SEND`.
+fn sends_alone(grid: &Grid, row: &GridRow) -> bool {
     grid.cell(row, "IN-OUT").or_else(|| grid.cell(row, "INOUT")).is_some_and(|flow| flow.starts_with("S->"))
         || grid.cell(row, "EXECS").is_some_and(|processes| processes == "1")
-        || next_operator == "PX SELECTOR"
 }
 
-/// A tree of DFOs gets two sets of servers at most. The coordinator runs a serial DFO unless a `PX SELECTOR` does.
-fn server_sets(steps: &[Step]) -> u32 {
-    let on_servers = |step: &&Step| match step.role {
-        Role::ExchangeOut { dop, .. } => dop != Some(1),
-        _ => step.operator == "PX SELECTOR",
+fn runs_on_several(listed: &Listed) -> bool {
+    matches!(listed.role, Role::ExchangeOut { dop, .. } if dop != Some(1))
+}
+
+/// The work that Oracle gives to one server of a set.
+#[derive(Default)]
+struct SingleServers {
+    /// The positions of the `PX SEND`s whose whole DFO one server runs.
+    senders: BTreeSet<usize>,
+    /// The tables that are scanned only in the serial branches of a concurrent UNION ALL.
+    branch_scans: Vec<String>,
+}
+
+/// One server runs what is below a `PX SELECTOR`, and the DFO that a `PX SEND 1 SLAVE` feeds.
+fn single_servers(operators: &[Listed], parents: &[Option<usize>]) -> SingleServers {
+    let in_same_dfo = |position: usize| ancestors(parents, position).take_while(|above| !operators[*above].sends());
+    let is_branch = |position: usize| {
+        operators[position].label == "PX SELECTOR"
+            && in_same_dfo(position).any(|above| operators[above].label.starts_with("UNION"))
     };
-    steps.iter().filter(on_servers).take(2).count() as u32
+    let mut senders = BTreeSet::new();
+    let (mut in_branches, mut elsewhere) = (BTreeSet::new(), BTreeSet::new());
+    for (position, listed) in operators.iter().enumerate() {
+        let sender_above = || ancestors(parents, position).find(|above| operators[*above].sends());
+        if let Role::Scan { alias } = &listed.role {
+            if in_same_dfo(position).any(is_branch) {
+                in_branches.insert(alias)
+            } else {
+                elsewhere.insert(alias)
+            };
+        } else if listed.label.starts_with("PX SEND 1 S") {
+            senders.extend(sender_above());
+        } else if listed.label == "PX SELECTOR" && !is_branch(position) {
+            // Without indentation, the row before is the only clue.
+            let row_before = position.checked_sub(1).filter(|before| operators[*before].sends());
+            senders.extend(sender_above().or(row_before));
+        }
+    }
+    SingleServers { senders, branch_scans: in_branches.difference(&elsewhere).map(|alias| (*alias).clone()).collect() }
 }
 
-fn step(grid: &Grid, row: &Row, dop: Option<u32>) -> Step {
+/// From 11g on, an index join is two nested loops, and the second input of the outer is a rowid access with no input.
+/// Elsewhere such an access shows a cut, unless the table is known to be whole.
+fn excuse_rowid_accesses(operators: &mut [Listed], parents: &[Option<usize>], is_closed: bool) {
+    for position in 0..operators.len() {
+        let is_loop = |at: usize| operators[at].label.starts_with("NESTED LOOPS");
+        let in_outer_loop = parents[position].is_some_and(|parent| is_loop(parent) && is_loop(parent + 1));
+        if operators[position].label.contains("INDEX ROWID") && (is_closed || in_outer_loop) {
+            operators[position].inputs = Inputs::AtLeast(0);
+        }
+    }
+}
+
+fn classify(grid: &Grid, row: &GridRow, dop: Option<u32>) -> Listed {
     let (operator, name) = (row.operator.as_str(), grid.name(row));
     let write = regex!(r"^(?:LOAD (?:AS SELECT|TABLE)|MULTI-TABLE INSERT|INDEX BUILD)|^(?:UPDATE|DELETE|MERGE)$");
     let scan = regex!(r"^(?:EXTERNAL )?TABLE ACCESS|^MAT_VIEW (?:REWRITE )?ACCESS|^INDEX .*SCAN|^BITMAP INDEX");
@@ -122,39 +191,36 @@ fn step(grid: &Grid, row: &Row, dop: Option<u32>) -> Step {
     let bound = |column| grid.cell(row, column)?.parse::<u32>().ok();
     let partitions = bound("PSTART").zip(bound("PSTOP")).map(|(first, last)| first.abs_diff(last).saturating_add(1));
     let partitions = partitions.filter(|_| operator.starts_with("PX PARTITION"));
-    Step { partitions, ..Step::new(row.depth, operator.to_owned(), name, role, inputs) }
+    let reads = if regex!(r"^(?:FAST DUAL|LOAD TABLE|INSERT STATEMENT|SEQUENCE|VALUES SCAN)").is_match(operator) {
+        Reads::NoTable
+    } else if regex!(r"^INDEX UNIQUE SCAN|(?:INDEX|USER) ROWID").is_match(operator) {
+        Reads::Keys
+    } else {
+        Reads::Tables
+    };
+    Listed { partitions, reads, ..Listed::new(row.depth, operator.to_owned(), name, role, inputs) }
 }
 
 /// Leaves the role of a write with the statement's own: the loads that fill a `WITH` clause's temporary table are none.
-fn settle_writes(steps: &mut [Step], is_closed: bool) {
-    let is_query = steps.first().is_some_and(|root| root.operator == "SELECT STATEMENT");
-    let transformation = steps.iter().position(|step| step.operator == "TEMP TABLE TRANSFORMATION");
-    let writes: Vec<usize> = steps.iter().positions(|step| step.role == Role::Write).collect();
+fn settle_writes(operators: &mut [Listed], is_closed: bool) {
+    let is_query = operators.first().is_some_and(|root| root.label == "SELECT STATEMENT");
+    let transformation = operators.iter().position(|listed| listed.label == "TEMP TABLE TRANSFORMATION");
+    let writes: Vec<usize> = operators.iter().positions(|listed| listed.role == Role::Write).collect();
     for &position in &writes {
-        let step = &mut steps[position];
-        let named_temporary = step.name.starts_with("SYS_TEMP") || step.operator.contains("CURSOR DURATION");
+        let listed = &mut operators[position];
+        let named_temporary = listed.name.starts_with("SYS_TEMP") || listed.label.contains("CURSOR DURATION");
         // Where names are not shown: the statement's own load is above the transformation, or else comes last.
         let placed_temporary =
             transformation.is_some_and(|at| position > at && (writes[0] < at || Some(&position) != writes.last()));
-        if is_query || named_temporary || (placed_temporary && step.operator.starts_with("LOAD AS SELECT")) {
-            step.role = Role::Other;
+        if is_query || named_temporary || (placed_temporary && listed.label.starts_with("LOAD AS SELECT")) {
+            listed.role = Role::Other;
         }
     }
     // Before 11g a conventional insert has no row of its own.
     if is_closed
-        && !steps.iter().any(|step| step.role.writes())
-        && let Some(root) = steps.first_mut().filter(|root| root.operator == "INSERT STATEMENT")
+        && !operators.iter().any(|listed| listed.role.writes())
+        && let Some(root) = operators.first_mut().filter(|root| root.label == "INSERT STATEMENT")
     {
         root.role = Role::Write;
     }
-}
-
-/// The items under `Note` and `Automatic Degree of Parallelism Information`, the former first.
-fn notes(after: &str) -> Vec<String> {
-    let item =
-        regex!(r"(?i)(?:^|\s)-{1,2} ((?:automatic DOP|Degree of Parallelism|PDML|Direct Load|parallel )[^\n|]*)");
-    // A note that was wrapped at a space goes on in the next line.
-    let text = regex!(r"(?i)(Degree|of|Parallelism|is) *\n+ *(of|Parallelism|is|\d)").replace_all(after, "$1 $2");
-    let items = item.captures_iter(&text).map(|found| found[1].split_whitespace().join(" "));
-    items.sorted_by_key(|note| note.contains("is derived from")).collect()
 }

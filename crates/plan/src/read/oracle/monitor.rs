@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::WorkerLoads;
+use crate::read::signs::WorkerLoads;
 
-pub struct Execution {
+pub struct ServersGranted {
     pub dop: Option<u32>,
     pub requested: Option<u32>,
     pub allocated: Option<u32>,
@@ -12,19 +12,25 @@ pub struct Execution {
     pub loads: Vec<WorkerLoads>,
 }
 
-pub fn read(text: &str) -> Option<Execution> {
+pub fn read(text: &str) -> Option<ServersGranted> {
     let heading = regex!(r"Parallel Execution Details\s*\(([^)]*)\)").captures_iter(text).last()?;
     let figures: String = heading[1].split_whitespace().collect();
     let figure = |name: &str| {
         let mut items = figures.split(',');
         items.find_map(|item| item.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
     };
-    Some(Execution {
+    Some(ServersGranted {
         dop: figure("DOP"),
         requested: figure("ServersRequested"),
         allocated: figure("ServersAllocated"),
         loads: server_times(&text[heading.get_match().end()..]),
     })
+}
+
+/// The first figure under `Global Stats`: the time of the coordinator and all servers together.
+pub fn database_seconds(text: &str) -> Option<f64> {
+    let (_, stats) = text.rsplit_once("Global Stats")?;
+    regex!(r"^[\s=]*\|\s*Elapsed[^=]*=+\s*\|\s*([\d.]+)\s*\|").captures(stats)?[1].parse().ok()
 }
 
 /// A server's row holds its set, its group if the plan has several, its number, and then its elapsed time.

@@ -1,14 +1,18 @@
 //! OceanBase's EXPLAIN, 2.x to 4.x: an operator table, then details by operator id and, if extended, notes.
 
+mod views;
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::grid::Grid;
+use super::grid::{Grid, GridRow};
 use super::json::Document;
-use super::outline::{Inputs, Outline, Step};
-use super::{EngineId, Gap, ReadPlan, SerialCause};
+use super::outline::{Inputs, Listed, Outline};
+use super::signs::{Reads, SerialCause, SerialTime, TimeSource, WriteKind};
+use super::{EngineId, Gap, ReadPlan};
 use crate::Role;
+pub use views::read_views;
 
 pub fn recognises(grid: &Grid) -> bool {
     let own_operator = regex!(r"^EXCHANGE |TABLE (?:FULL |RANGE )?SCAN$|TABLE GET$");
@@ -27,15 +31,57 @@ pub fn read_table(grid: &Grid) -> anyhow::Result<ReadPlan> {
     }
     let operators = grid.rows.iter().map(|row| {
         let detail = details.get(&row.id).copied().unwrap_or("");
-        (step(row.depth, &row.operator, grid.name(row), detail), detail)
+        (classify(row.depth, &row.operator, grid.name(row), detail), detail)
     });
     let mut plan = into_plan(operators.collect(), gaps, grid.is_closed)?;
     plan.notes = notes(grid.after);
     let noted_dop = |note: &String| regex!(r"Degree of Parallelisi?m is (\d+)").captures(note)?[1].parse().ok();
     plan.facts.max_dop = plan.facts.max_dop.or_else(|| plan.notes.iter().find_map(noted_dop));
-    let estimate = grid.cell(&grid.rows[0], "EST.TIME(US)").filter(|_| grid.rows[0].id == 0);
-    plan.signs.estimated_seconds = estimate.and_then(|cell| cell.parse::<u64>().ok()).map(|micros| micros as f64 / 1e6);
+    let figures = |row: &GridRow| OperatorTimes {
+        depth: row.depth,
+        label: row.operator.clone(),
+        rows: grid.number(row, "EST.ROWS"),
+        estimated_micros: grid.number(row, "EST.TIME(US)").or(grid.number(row, "COST")),
+        actual_micros: grid.number(row, "REAL.TIME(US)"),
+    };
+    add_times(&mut plan, &grid.rows.iter().map(figures).collect_vec());
     Ok(plan)
+}
+
+/// An operator's figures. Its times include those of its inputs; older versions call the estimate its cost.
+struct OperatorTimes {
+    depth: usize,
+    label: String,
+    rows: Option<f64>,
+    estimated_micros: Option<f64>,
+    actual_micros: Option<f64>,
+}
+
+fn add_times(plan: &mut ReadPlan, operators: &[OperatorTimes]) {
+    let is_remote = plan.signs.serial_cause == Some(SerialCause::Remote);
+    let (Some(root), Some(dop)) = (operators.first(), plan.facts.max_dop.or(is_remote.then_some(1))) else { return };
+    if plan.gaps.contains(&Gap::Start) {
+        return;
+    }
+    let full_scans = operators.iter().filter(|figures| regex!(r"TABLE (?:FULL )?SCAN$").is_match(&figures.label));
+    // An empty table, or one without statistics, is estimated at one row that takes next to no time.
+    let looks_empty = |scan: &OperatorTimes| {
+        scan.rows.is_some_and(|rows| rows <= 1.0) && scan.estimated_micros.is_some_and(|micros| micros < 100.0)
+    };
+    let all_empty = full_scans.map(looks_empty).all_equal_value() == Ok(true);
+    let time = |micros: f64, source| SerialTime::new(micros / 1e6, dop, source);
+    plan.signs.serial_time = match (root.actual_micros, root.estimated_micros) {
+        (Some(micros), _) if micros > 0.0 => time(micros, TimeSource::Actual),
+        (_, Some(micros)) if all_empty => time(micros, TimeSource::EmptyTables),
+        (_, Some(micros)) if micros > 0.0 => time(micros, TimeSource::Estimate),
+        _ => None,
+    };
+    if plan.facts.parallel_write == Some(false) && !all_empty {
+        let input = operators.get(1).filter(|input| input.depth > root.depth);
+        let times = root.estimated_micros.zip(input.and_then(|input| input.estimated_micros));
+        plan.signs.read_over_write =
+            times.filter(|(total, read)| total > read).map(|(total, read)| read * f64::from(dop) / (total - read));
+    }
 }
 
 /// `EXPLAIN FORMAT=JSON`.
@@ -43,36 +89,53 @@ pub fn read_json(document: &Document) -> anyhow::Result<ReadPlan> {
     let details: Vec<String> = document.objects.iter().map(|object| object.values().join(", ")).collect();
     let operators = document.objects.iter().zip(&details).filter_map(|(object, detail)| {
         let name = object.text("NAME").unwrap_or("").to_owned();
-        Some((step(object.depth, object.text("OPERATOR")?.trim(), name, detail), detail.as_str()))
+        Some((classify(object.depth, object.text("OPERATOR")?.trim(), name, detail), detail.as_str()))
     });
     let gaps = if document.is_closed { Vec::new() } else { vec![Gap::End] };
-    into_plan(operators.collect(), gaps, document.is_closed)
+    let mut plan = into_plan(operators.collect(), gaps, document.is_closed)?;
+    let figures = document.objects.iter().filter_map(|object| {
+        Some(OperatorTimes {
+            depth: object.depth,
+            label: object.text("OPERATOR")?.trim().to_owned(),
+            rows: object.number("EST.ROWS"),
+            estimated_micros: object.number("EST.TIME(us)").or(object.number("COST")),
+            actual_micros: None,
+        })
+    });
+    add_times(&mut plan, &figures.collect_vec());
+    Ok(plan)
 }
 
-fn into_plan(operators: Vec<(Step, &str)>, gaps: Vec<Gap>, is_closed: bool) -> anyhow::Result<ReadPlan> {
-    let mut steps = Vec::with_capacity(operators.len());
+/// `described` holds each operator with its details.
+fn into_plan(described: Vec<(Listed, &str)>, gaps: Vec<Gap>, is_closed: bool) -> anyhow::Result<ReadPlan> {
+    let mut operators = Vec::with_capacity(described.len());
     // The partitions that an iterator hands out are listed with the scan below it.
     let mut partitions_below = None;
-    for (mut step, detail) in operators.into_iter().rev() {
-        if matches!(step.role, Role::Scan { .. }) {
+    for (mut listed, detail) in described.into_iter().rev() {
+        if matches!(listed.role, Role::Scan { .. }) {
             partitions_below = count_partitions(detail);
-        } else if step.operator.starts_with("PX PARTITION") {
-            step.partitions = partitions_below;
+        } else if listed.label.starts_with("PX PARTITION") {
+            listed.partitions = partitions_below;
         }
-        steps.push(step);
+        operators.push(listed);
     }
-    steps.reverse();
-    let mut senders = steps.iter().filter(|step| matches!(step.role, Role::ExchangeOut { .. })).peekable();
-    let remote = senders.peek().is_some() && senders.all(|step| step.operator.contains("REMOTE"));
-    let mut plan = Outline { engine: EngineId::OceanBase, steps, gaps, is_closed }.into_plan()?;
-    if remote {
+    operators.reverse();
+    let senders = operators.iter().filter(|listed| listed.sends());
+    let is_remote = senders.map(|sender| sender.label.contains("REMOTE")).all_equal_value() == Ok(true);
+    let is_upsert =
+        operators.iter().any(|listed| listed.role.writes() && regex!("INSERT.UP|REPLACE").is_match(&listed.label));
+    let mut plan = Outline { engine: EngineId::OceanBase, operators, gaps, is_closed }.into_plan()?;
+    if is_remote {
         plan.signs.serial_cause = Some(SerialCause::Remote);
         plan.gaps.retain(|gap| *gap != Gap::Dop);
+    }
+    if is_upsert {
+        plan.signs.write = WriteKind::Upsert;
     }
     Ok(plan)
 }
 
-fn step(depth: usize, operator: &str, name: String, detail: &str) -> Step {
+fn classify(depth: usize, operator: &str, name: String, detail: &str) -> Listed {
     let write = regex!(
         r"^(?:(?:DISTRIBUTED|PX|MULTI|PARTITION|TABLE) )*(?:INSERT(?:_UP| UP| ALL)?|UPDATE|DELETE|REPLACE|MERGE)$"
     );
@@ -105,7 +168,14 @@ fn step(depth: usize, operator: &str, name: String, detail: &str) -> Step {
         let has_input = regex!(r"^PX |SORT|GROUP BY|DISTINCT|MATERIAL|SUBPLAN|LIMIT|WINDOW|JOIN FILTER|STATS|INSERT");
         (Role::Other, Inputs::AtLeast(usize::from(has_input.is_match(operator))))
     };
-    Step::new(depth, operator.to_owned(), name, role, inputs)
+    let reads = if regex!(r"^(?:EXPRESSION|VALUES|FUNCTION.TABLE)").is_match(operator) {
+        Reads::NoTable
+    } else if operator.ends_with("TABLE GET") {
+        Reads::Keys
+    } else {
+        Reads::Tables
+    };
+    Listed { reads, ..Listed::new(depth, operator.to_owned(), name, role, inputs) }
 }
 
 /// The entries under `Outputs & filters`, each of which starts with its operator's id and a dash.
