@@ -13,11 +13,12 @@ use pxtune_advisor::goal::Goal;
 /// Get advice from timings taken on any engine
 ///
 /// The file needs a column of DOPs (dop, threads, parallel, workers, or load for a number of clients) and one of
-/// results (seconds, ms, elapsed, or throughput). Rows may repeat a DOP and come in any order.
+/// results (seconds, ms, elapsed, or throughput). Rows may repeat a DOP and come in any order. Or it may have a
+/// column for each DOP. Write "timeout" for a run that did not finish.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pxtune fit timings.csv --cores 20")]
 pub struct Args {
-    /// A CSV or TSV file, or - for standard input
+    /// A CSV, TSV or Markdown table, or hyperfine's JSON; or - for standard input
     #[arg(value_name = "TIMINGS.csv")]
     timings: PathBuf,
     /// The cores of the machine that was timed, which help to pick the next DOP
@@ -32,9 +33,12 @@ pub struct Args {
     /// The column of results; seconds, unless its name gives a unit or says throughput
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
-    /// Read only the rows with these labels, if the file holds several statements
+    /// Read only the rows with these labels (or COLUMN=LABEL), if the file holds several curves
     #[arg(long, value_name = "LABEL,...")]
     only: Option<String>,
+    /// The file counts workers, and a leader worked beside them, as in PostgreSQL: add 1 to get the DOP
+    #[arg(long)]
+    plus_leader: bool,
     /// Also write fit.html, a page with the timings and the fitted curve, here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -45,7 +49,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let text = input::read_text(&args.timings, timings::MAX_BYTES)?;
-    let selection = timings::Selection { dop_column: args.dop_column, value_column: args.column, only: args.only };
+    let selection = timings::Selection {
+        dop_column: args.dop_column,
+        value_column: args.column,
+        only: args.only,
+        plus_leader: args.plus_leader,
+    };
     let timings = timings::read(&input::name(&args.timings), text, &selection)?;
     timings.warnings.iter().for_each(|warning| warn(warning));
     let fit = fit(&timings, args.cores, Goal::within(args.tolerance));

@@ -7,7 +7,7 @@ use pxtune_advisor::record::Verdict;
 
 pub fn fit_text(fit: &Fit) -> String {
     let advice = &fit.choice;
-    let verdict = if advice.verdict() == Verdict::Clear { "clear" } else { "inconclusive" };
+    let verdict = if fit.verdict() == Verdict::Clear { "clear" } else { "inconclusive" };
     let ties =
         if advice.range[0] < advice.range[1] { format!("; {} tie", words::range(advice.range)) } else { String::new() };
     let next = match fit.next_dop {

@@ -44,7 +44,7 @@ pub fn page(fit: &Fit) -> Result<String> {
         unit,
         series: vec![Series { name: "", ink: Ink::Main, dots: fit.points.iter().map(dot).collect() }],
         model: steps.filter_map(|dop| Some((dop, fit.predicted(dop)?))).collect(),
-        marks: vec![(Ink::Main, fit.choice.dop)],
+        marks: [(Ink::Main, fit.choice.dop)].into_iter().chain(fit.next_dop.map(|next| (Ink::Rule, next))).collect(),
         ties: Some(fit.choice.range),
     };
     Ok(Page { fit, across, measure, unit, chart: plot.draw()? }.render()?)

@@ -1,8 +1,9 @@
 //! The advice from timings, and the model fitted to them, in words.
 
 use itertools::Itertools;
-use pxtune_advisor::findings::FromTimings;
-use pxtune_advisor::fit::{Fit, LEAST_POINTS};
+use pxtune_advisor::findings::{Figures, FromTimings};
+use pxtune_advisor::fit::{BlindSpot, Fit, LEAST_POINTS, Origin};
+use pxtune_advisor::record::Verdict;
 
 use super::doubt::{Timer, doubt};
 use crate::report::words::percent;
@@ -29,15 +30,48 @@ pub fn fit_reason(fit: &Fit) -> String {
         String::new()
     };
     let doubt = choice.doubt.map(|cause| doubt(cause, choice, &fit.goal, Timer::User));
-    let next = fit.next_dop.map(|next| format!("An untimed value may be better: time {axis} {next} next."));
-    [format!("{standing}{gain}.")].into_iter().chain(doubt).chain(next).join(" ")
+    let workers = fit
+        .workers_column
+        .as_ref()
+        .map(|name| format!("It counts the leader, so it is {} in the file's {name:?}.", choice.dop.saturating_sub(1)));
+    let unseen = fit.blind_spot.map(|spot| blind_spot(spot, fit));
+    let next = fit.next_dop.map(|next| match fit.verdict() {
+        Verdict::Clear => format!("To refine it, time {axis} {next} next."),
+        Verdict::Inconclusive => format!("Time {axis} {next} next."),
+    });
+    [format!("{standing}{gain}.")].into_iter().chain(workers).chain(doubt).chain(unseen).chain(next).join(" ")
+}
+
+fn blind_spot(spot: BlindSpot, fit: &Fit) -> String {
+    let axis = fit.axis;
+    match spot {
+        BlindSpot::MixedOrigins => "The rows are not all of one basis, so they cannot be compared.".into(),
+        BlindSpot::FasterWhenFinished { dop } => {
+            format!(
+                "In the runs that finished, {axis} {dop} was faster; time it again to see whether the rest were chance."
+            )
+        }
+        BlindSpot::Gap { low, high } => {
+            format!("A much better value may lie between {low} and {high}, where none was timed.")
+        }
+        BlindSpot::IdleCores => "It leaves cores idle, and no higher value was timed.".into(),
+    }
 }
 
 pub fn message(figures: &FromTimings) -> String {
     match figures {
-        FromTimings::Projected => {
-            "The file marks these timings as projected, not measured, and so is this advice.".into()
+        FromTimings::NotMeasured { origin: Origin::Mixed } => {
+            "The file mixes measured, projected or modelled timings. Choose one basis with --only, as in --only measured.".into()
         }
+        FromTimings::NotMeasured { origin } => format!(
+            "The file marks these timings as {}, not measured, and so is this advice.",
+            if *origin == Origin::Modelled { "modelled" } else { "projected" }
+        ),
+        FromTimings::Unfinished { axis, dops } => format!(
+            "At {axis} {} a run timed out or failed. That counts as slower than every value timed, and is left out of the \
+             table and the model.",
+            dops.iter().join(", ")
+        ),
         FromTimings::BestIsHighest { highest } => {
             format!("The highest value timed is the best, so one above {highest} may be better.")
         }
@@ -75,7 +109,20 @@ pub fn model_summary(fit: &Fit) -> String {
             1.0 / share
         ),
     };
+    let (choice, highest) = (&fit.choice, fit.points.last().map_or(0, |point| point.dop));
+    let turns_down = choice.range[1] < highest
+        || fit.findings.iter().any(|finding| {
+            matches!(&finding.figures, Figures::Timings(FromTimings::Unfinished { dops, .. }) if dops.last() > Some(&highest))
+        });
     let peak = match model.peak_dop {
+        peak if turns_down && peak.is_none_or(|peak| peak > highest) => {
+            "The model shows no peak among these values; the timings do, and the advice follows them.".to_owned()
+        }
+        Some(peak) if choice.dop == highest && peak < highest => {
+            format!(
+                "The model's curve is flat from about {axis} {peak} to {highest}, so a higher value is unlikely to gain."
+            )
+        }
         None => "Adding workers shows no cost of its own, so the model has no peak.".to_owned(),
         Some(1) => format!("Coordination costs more than it gains from the start: the peak is at {axis} 1."),
         Some(peak) if fit.points.iter().all(|point| point.dop < peak) => {

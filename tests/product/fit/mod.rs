@@ -1,6 +1,8 @@
 //! `pxtune fit`
 
+mod forms;
 mod public;
+mod verdicts;
 
 use serde_json::{Value, json};
 
@@ -109,7 +111,7 @@ fn several_statements_are_never_mixed() {
 #[test]
 fn a_bad_cell_is_named_with_its_line() {
     for (row, cause) in [
-        ("2,timeout", "not a time"),
+        ("2,soon", "not a time"),
         ("2,-1", "above zero"),
         ("2,inf", "not a time"),
         ("2.5,1", "whole number"),

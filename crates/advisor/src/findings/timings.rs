@@ -3,13 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Figures, Finding};
-use crate::fit::Axis;
+use crate::fit::{Axis, Origin};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FromTimings {
     /// The file says so of itself.
-    Projected,
+    NotMeasured {
+        origin: Origin,
+    },
+    Unfinished {
+        axis: Axis,
+        dops: Vec<u32>,
+    },
     BestIsHighest {
         highest: u32,
     },
@@ -35,7 +41,8 @@ pub enum FromTimings {
 impl FromTimings {
     pub fn code(&self) -> Code {
         match self {
-            Self::Projected => Code::Projected,
+            Self::NotMeasured { .. } => Code::Projected,
+            Self::Unfinished { .. } => Code::Timeout,
             Self::BestIsHighest { .. } => Code::RangeTooLow,
             Self::BestIsLowest { .. } => Code::RangeTooHigh,
             Self::PoorFit { .. } => Code::PoorFit,

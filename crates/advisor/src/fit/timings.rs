@@ -26,6 +26,17 @@ pub enum Measure {
     Throughput,
 }
 
+/// How timings came about. They count as measured unless their file says otherwise, as a sweep's samples.csv may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Measured,
+    Projected,
+    Modelled,
+    /// The rows differ in that.
+    Mixed,
+}
+
 #[derive(Debug)]
 pub struct Timings {
     pub source: String,
@@ -33,8 +44,11 @@ pub struct Timings {
     pub measure: Measure,
     /// Not empty, and every value is above zero.
     pub samples: BTreeMap<u32, Vec<f64>>,
-    /// The file is a sweep's samples.csv, and says so of itself.
-    pub projected: bool,
+    /// The DOPs at which a run timed out or failed, with the samples of their other runs. None is in `samples`.
+    pub unfinished: BTreeMap<u32, Vec<f64>>,
+    pub origin: Origin,
+    /// The file's name for its counts, if they leave out a leader and so are one less than the DOPs.
+    pub workers_column: Option<String>,
     /// What was assumed or left out.
     pub warnings: Vec<String>,
 }
