@@ -50,17 +50,19 @@ fn unreadable(error: anyhow::Error, place: String) -> anyhow::Error {
     }
 }
 
+/// The text of a run.json.
+pub fn parse_run(text: &str) -> Result<Run> {
+    check_format(text.as_bytes(), record::FORMAT)?;
+    let run = serde_json::from_str(text)?;
+    check_run(&run).map(|()| run)
+}
+
 impl SavedRun {
     /// Opens run.json, or the folder that holds it, refusing by name a run that is damaged or of a newer format.
     pub fn open(path: &Path) -> Result<Self> {
         let path = if path.is_dir() { path.join(RUN_FILE) } else { path.to_owned() };
         let text = super::read_text(&path, MOST_BYTES)?;
-        let read = || -> Result<Run> {
-            check_format(text.as_bytes(), record::FORMAT)?;
-            let run = serde_json::from_str(&text)?;
-            check_run(&run).map(|()| run)
-        };
-        let run = read().map_err(|error| unreadable(error, path.display().to_string()))?;
+        let run = parse_run(&text).map_err(|error| unreadable(error, path.display().to_string()))?;
         Ok(Self { path, run })
     }
 

@@ -143,7 +143,7 @@ fn step_in_words(node: &PlanNode) -> Option<String> {
         ["group", "aggregate", "sort", "distinct", "unique", "window", "union", "intersect", "except"];
     let operator = node.operator.to_lowercase();
     match &node.role {
-        Role::Scan { alias } => Some(format!("scan {}", alias.to_lowercase())),
+        Role::Scan { alias } => Some(format!("scan {alias}").trim_end().to_lowercase()),
         Role::Write | Role::GlobalIndexWrite => Some(format!("{operator} {}", node.name).trim_end().to_lowercase()),
         Role::Join => Some(operator),
         Role::Other if WORK.iter().any(|word| operator.contains(word)) => Some(operator),

@@ -30,9 +30,22 @@ pub fn plain(cell: &str) -> String {
     in_english(cell.replace(['*', '`', '†'], "").trim().trim_matches('_'))
 }
 
+/// Nearly every cell is, and needs none of the patterns.
+fn is_bare_number(cell: &str) -> bool {
+    cell.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b',')
+}
+
+/// Whether a row's first cell starts a comment. `#3` numbers a run, and `#DIV/0!` is a spreadsheet's error.
+pub fn is_comment(cell: &str) -> bool {
+    cell.strip_prefix('#').is_some_and(|rest| {
+        let is_error = rest == "N/A" || (rest.ends_with(['!', '?']) && !rest.contains(char::is_lowercase));
+        !is_error && rest.parse::<u32>().is_err()
+    })
+}
+
 /// Whether a cell in a column of results says that the run did not finish.
 pub fn says_unfinished(cell: &str) -> bool {
-    UNFINISHED.is_match(&plain(cell))
+    !is_bare_number(cell) && UNFINISHED.is_match(&plain(cell))
 }
 
 /// The label of a row that a spreadsheet adds below the data.
@@ -44,7 +57,7 @@ pub fn is_summary(cell: &str) -> bool {
 
 /// The cell's text, and a note in brackets after it.
 fn split_note(cell: &str) -> (&str, &str) {
-    NOTE.captures(cell).map_or((cell, ""), |found| {
+    cell.ends_with([')', ']']).then(|| NOTE.captures(cell)).flatten().map_or((cell, ""), |found| {
         let (_, [text, note]) = found.extract();
         (text, note.trim())
     })
@@ -70,7 +83,8 @@ pub fn parse_count(table: &Table, column: usize, cell: &str) -> Result<Count, St
     }
     let counted =
         if before_note.contains(|mark: char| mark.is_ascii_digit()) || note.is_empty() { before_note } else { note };
-    let number = match NUMBER.captures(counted).map(|found| found.extract().1) {
+    let with_words = (!is_bare_number(counted)).then(|| NUMBER.captures(counted)).flatten();
+    let number = match with_words.map(|found| found.extract().1) {
         Some([before, number, after]) if columns::only_names_axis(&format!("{before} {after}")) => number,
         _ => counted,
     };
@@ -104,7 +118,8 @@ pub struct Value {
 pub fn parse_value(table: &Table, column: usize, cell: &str, holds: Values) -> Result<Value, String> {
     let text = plain(cell).replace('分', " min ");
     let (text, note) = split_note(text.trim_start_matches(['~', '≈']).trim());
-    let (text, unit_after) = match SPREAD.captures(text).map(|found| found.extract().1) {
+    let with_spread = text.contains(['±', '+']).then(|| SPREAD.captures(text)).flatten();
+    let (text, unit_after) = match with_spread.map(|found| found.extract().1) {
         Some([figure, unit]) => (figure, unit),
         None => (text, note),
     };

@@ -39,8 +39,12 @@ struct Benchmark {
 /// The text itself, unless it is a tool's.
 pub fn as_table(source: &str, text: String) -> Result<String> {
     let start = text.trim_start();
-    if start.starts_with('{') || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '['])) {
-        let export = serde_json::from_str(&text).with_context(|| {
+    let is_json =
+        start.starts_with('{') || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[']));
+    if is_json || text.contains("\"results\":") {
+        // A paste may have a code fence or a remark around the object.
+        let object = &text[text.find('{').unwrap_or(0)..];
+        let export = Export::deserialize(&mut serde_json::Deserializer::from_str(object)).with_context(|| {
             format!(
                 "{source} is JSON, and not that of hyperfine --export-json; save the timings as a table such as \
                  dop,seconds, or give a sweep's run.json to pxtune report"

@@ -34,6 +34,7 @@ fn a_statement_of_milliseconds_is_left_serial() {
 
     let scan = |rows, micros| advise(&explain(&[("TABLE FULL SCAN", rows, micros)], ""), 32);
     assert_eq!(scan(4000, 900)["advice"]["dop"], 1);
+    assert_eq!(codes(&scan(4000, 900)), ["too-small", "serial-plan"]);
     assert_eq!(scan(4000, 900)["serial_time"], json!({"seconds": 0.0009, "source": "estimate"}));
     assert_eq!(scan(40_000_000, 9_000_000)["advice"]["dop"], 32);
     let get = "|ID|OPERATOR |NAME|\n|0 |TABLE GET|t   |\n==========";
@@ -57,6 +58,7 @@ fn an_upsert_is_not_prescribed_the_hint_that_cannot_help_it() {
         };
         let review = upsert(100_000);
         assert_eq!(review["advice"]["hint"], "/*+ PARALLEL(2) */");
+        assert!((review["serial_time"]["seconds"].as_f64().unwrap() - 8.4).abs() < 1e-9);
         assert!(!review.to_string().contains("ENABLE_PARALLEL_DML"));
         assert!(says(&finding(&review, "serial-write")["message"], "no global index"));
         // Four workers read for 20 s, and one thread writes for 8 s.

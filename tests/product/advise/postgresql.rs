@@ -42,7 +42,8 @@ fn a_statement_of_milliseconds_is_left_serial() {
     let timed = plan("postgresql-two-milliseconds");
     let json = r#"[{"Plan": {"Node Type": "Seq Scan", "Total Cost": 900000.0}, "Execution Time": 1.751}]"#;
     let logged = format!("LOG:  duration: 1.751 ms  plan:\n\tQuery Text: SELECT 1\n\t{LARGE_SCAN}");
-    for text in [&timed, json, &logged] {
+    let sorted = r#"{"Execution Time": 0.1751e1, "Plan": {"Node Type": "Seq Scan", "Total Cost": 900000.0}}"#;
+    for text in [&timed, json, sorted, &logged] {
         let review = advise(text, 32);
         assert_eq!((hint(&review), codes(&review)), ("SET max_parallel_workers_per_gather = 0;", vec!["too-small"]));
         assert_eq!(review["serial_time"], json!({"seconds": 1.751 / 1e3, "source": "actual"}));

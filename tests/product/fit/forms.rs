@@ -109,6 +109,7 @@ fn a_run_that_did_not_finish_is_slower_than_the_rest() {
 #[test]
 fn hyperfines_commands_and_failed_runs_are_told_apart() {
     let scan = fit(&file("hyperfine-scan.json"));
+    assert_eq!(fit(&format!("```json\n{}\n```", file("hyperfine-scan.json"))), scan);
     assert!(scan["points"].as_array().unwrap().iter().all(|point| point["samples"].as_array().unwrap().len() == 5));
 
     let result = |command: &str, level: &str, seconds: f64, code: i32| json!({"command": format!("{command} {level}"), "times": [seconds], "exit_codes": [code], "parameters": {"level": level}});

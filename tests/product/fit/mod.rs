@@ -83,6 +83,7 @@ fn every_spelling_gives_the_same_samples() {
         "command,mean,stddev,median,user,system,min,max,parameter_threads\na,91,1,90,1,1,89,95,1\nb,2,1,1.5,1,1,1,3,4\n",
         "Thread(s),Time(s)\n1,90\n4,1.5\n",
         "1,90\n4,1.5\n",
+        "run,dop,seconds\n# warm cache\n#1,1,90\n#2,4,1.5\n",
     ] {
         assert_eq!(samples(&fit(timings)), "1=[90.0] 4=[1.5]", "{timings}");
     }
@@ -113,6 +114,7 @@ fn a_bad_cell_is_named_with_its_line() {
     for (row, cause) in [
         ("2,soon", "not a time"),
         ("2,-1", "above zero"),
+        ("#REF!,1", "not a number"),
         ("2,inf", "not a time"),
         ("2.5,1", "whole number"),
         ("0,1", "DOP of 0"),

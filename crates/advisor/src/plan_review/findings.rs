@@ -5,7 +5,7 @@ use pxtune_plan::signs::{SerialCause, TimeSource, WorkerLoads};
 use pxtune_plan::{Actor, Dfo, Gap, PlanNode, Role, Shape};
 
 use super::{Cap, Reviewer, StartingValue};
-use crate::findings::{Figures, Finding, FromPlan, LoadUnit, SerialPart, WhySerial, WriteObstacle, thresholds};
+use crate::findings::{Code, Figures, Finding, FromPlan, LoadUnit, SerialPart, WhySerial, WriteObstacle, thresholds};
 
 /// Smaller loads differ by chance.
 const LEAST_SKEWED_SECONDS: f64 = 1.0;
@@ -37,7 +37,11 @@ impl Reviewer<'_> {
             self.unused_hints(),
         ];
         let found = for_more_workers.into_iter().filter(|_| !is_surely_small).chain(others).flatten();
-        found.chain(self.plan.gaps.iter().map(|gap| self.incomplete(*gap))).sorted_by_key(Finding::code).collect()
+        // Where the size settles the advice, the other findings matter only if that size is wrong.
+        let is_settled_by_size = advice.is_some_and(|advice| matches!(advice.cap, Some(Cap::TooSmall(_))));
+        let comes_later = |finding: &Finding| !is_settled_by_size || finding.code() != Code::TooSmall;
+        let all = found.chain(self.plan.gaps.iter().map(|gap| self.incomplete(*gap)));
+        all.sorted_by_key(|finding| (comes_later(finding), finding.code())).collect()
     }
 
     fn serial_plan(&self, dop: Option<u32>) -> Option<Finding> {

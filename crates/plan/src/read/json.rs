@@ -38,8 +38,8 @@ impl Object {
 pub struct Document {
     pub objects: Vec<Object>,
     pub is_closed: bool,
-    /// The text from its end to the next plan.
-    pub after: String,
+    /// The text from its end to the next plan; of a lone plan, also the text before it.
+    pub around: String,
 }
 
 pub fn find_documents(lines: &[String]) -> Vec<Document> {
@@ -53,7 +53,8 @@ pub fn find_documents(lines: &[String]) -> Vec<Document> {
     while let Some(start) = next.map(|found| found.start()) {
         let (mut document, length) = read_document(&text[start..]);
         next = opening.find_at(&text, start + length);
-        document.after = text[start + length..next.map_or(text.len(), |found| found.start())].to_owned();
+        let before = if documents.is_empty() && next.is_none() { &text[..start] } else { "" };
+        document.around = [before, &text[start + length..next.map_or(text.len(), |found| found.start())]].concat();
         documents.push(document);
     }
     documents

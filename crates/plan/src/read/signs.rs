@@ -64,7 +64,7 @@ pub enum WriteKind {
     Definition,
 }
 
-/// How long the statement takes on one thread. For a parallel plan this is its time multiplied by its DOP.
+/// How long the statement takes on one thread. The time of a plan's parallel part counts once for each worker.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct SerialTime {
     pub seconds: f64,
@@ -85,9 +85,20 @@ pub enum TimeSource {
 }
 
 impl SerialTime {
-    /// `None` if `seconds` is no possible time.
+    /// From a plan that takes `seconds`, all of them at `dop`. `None` if that is no possible time.
     pub(super) fn new(seconds: f64, dop: u32, source: TimeSource) -> Option<Self> {
-        let seconds = seconds * f64::from(dop);
+        Self::partly_parallel(seconds, None, dop, source)
+    }
+
+    /// As `new`, where the plan shows that only `parallel_seconds` of them run at `dop`.
+    pub(super) fn partly_parallel(
+        seconds: f64,
+        parallel_seconds: Option<f64>,
+        dop: u32,
+        source: TimeSource,
+    ) -> Option<Self> {
+        let parallel_seconds = parallel_seconds.map_or(seconds, |part| part.min(seconds));
+        let seconds = seconds + parallel_seconds * f64::from(dop.saturating_sub(1));
         (seconds.is_finite() && seconds >= 0.0).then_some(Self { seconds, source })
     }
 }

@@ -63,13 +63,18 @@ fn add_times(plan: &mut ReadPlan, operators: &[OperatorTimes]) {
     if plan.gaps.contains(&Gap::Start) {
         return;
     }
-    let full_scans = operators.iter().filter(|figures| regex!(r"TABLE (?:FULL )?SCAN$").is_match(&figures.label));
+    let full_scans = operators.iter().filter(|times| regex!(r"TABLE (?:FULL )?SCAN$").is_match(&times.label));
     // An empty table, or one without statistics, is estimated at one row that takes next to no time.
     let looks_empty = |scan: &OperatorTimes| {
         scan.rows.is_some_and(|rows| rows <= 1.0) && scan.estimated_micros.is_some_and(|micros| micros < 100.0)
     };
     let all_empty = full_scans.map(looks_empty).all_equal_value() == Ok(true);
-    let time = |micros: f64, source| SerialTime::new(micros / 1e6, dop, source);
+    let coordinator = operators.iter().filter(|times| times.label.starts_with("PX COORDINATOR")).exactly_one().ok();
+    let time = |micros: f64, source| {
+        let parallel = coordinator
+            .and_then(|times| if source == TimeSource::Actual { times.actual_micros } else { times.estimated_micros });
+        SerialTime::partly_parallel(micros / 1e6, parallel.map(|micros| micros / 1e6), dop, source)
+    };
     plan.signs.serial_time = match (root.actual_micros, root.estimated_micros) {
         (Some(micros), _) if micros > 0.0 => time(micros, TimeSource::Actual),
         (_, Some(micros)) if all_empty => time(micros, TimeSource::EmptyTables),

@@ -121,10 +121,10 @@ struct SingleServers {
 /// One server runs what is below a `PX SELECTOR`, and the DFO that a `PX SEND 1 SLAVE` feeds.
 fn single_servers(operators: &[Listed], parents: &[Option<usize>]) -> SingleServers {
     let in_same_dfo = |position: usize| ancestors(parents, position).take_while(|above| !operators[*above].sends());
-    let is_branch = |position: usize| {
-        operators[position].label == "PX SELECTOR"
-            && in_same_dfo(position).any(|above| operators[above].label.starts_with("UNION"))
-    };
+    let is_in_union = |position: usize| in_same_dfo(position).any(|above| operators[above].label.starts_with("UNION"));
+    let selectors = operators.iter().positions(|listed| listed.label == "PX SELECTOR");
+    let branches: BTreeSet<usize> = selectors.filter(|position| is_in_union(*position)).collect();
+    let is_branch = |position: usize| branches.contains(&position);
     let mut senders = BTreeSet::new();
     let (mut in_branches, mut elsewhere) = (BTreeSet::new(), BTreeSet::new());
     for (position, listed) in operators.iter().enumerate() {

@@ -22,7 +22,7 @@ const SECONDS_PER_COST: f64 = 5e-6;
 struct Explain {
     nodes: Vec<ExplainNode>,
     gaps: Vec<Gap>,
-    /// What follows the last node: the settings and the execution time.
+    /// The text that may hold the settings and the execution time.
     summary: String,
     /// From the line that auto_explain logs before the plan.
     logged_milliseconds: Option<f64>,
@@ -91,7 +91,7 @@ pub fn read_json(document: &Document) -> anyhow::Result<ReadPlan> {
     }
     let starts_inside = document.objects[0].text("Parent Relationship").is_some();
     let gaps = starts_inside.then_some(Gap::Start).into_iter().chain((!document.is_closed).then_some(Gap::End));
-    into_plan(Explain { nodes, gaps: gaps.collect(), summary: document.after.clone(), logged_milliseconds: None })
+    into_plan(Explain { nodes, gaps: gaps.collect(), summary: document.around.clone(), logged_milliseconds: None })
 }
 
 fn quoted(name: &str) -> String {
@@ -155,13 +155,23 @@ fn scanned_tables(nodes: &[ExplainNode]) -> Vec<String> {
 
 fn serial_time(explain: &Explain, plan: &ReadPlan) -> Option<SerialTime> {
     let root = explain.nodes.first().filter(|_| !plan.gaps.contains(&Gap::Start));
-    let stated = regex!(r#"(?:Execution ?[Tt]ime|Total runtime)"?\s*:\s*(\d+\.\d+|\d+ )"#).captures(&explain.summary);
-    let milliseconds = stated.and_then(|found| found[1].trim().parse().ok());
+    let stated = regex!(r#"(?:Execution ?[Tt]ime|Total runtime)"?\s*:\s*"?(\d[\d.eE+-]*)\s*(?:ms|[",}])"#)
+        .captures(&explain.summary);
+    let milliseconds = stated.and_then(|found| found[1].parse().ok());
     let processes = plan.workers_launched.or(plan.workers_planned).unwrap_or(0).saturating_add(1);
-    match milliseconds.or(explain.logged_milliseconds).or(root.and_then(|root| root.actual_milliseconds)) {
-        Some(milliseconds) => SerialTime::new(milliseconds / 1e3, processes, TimeSource::Actual),
-        None => SerialTime::new(root?.cost? * SECONDS_PER_COST, processes, TimeSource::Cost),
-    }
+    let gather = explain.nodes.iter().filter(|node| is_gather(node)).exactly_one().ok();
+    let (seconds, gather_seconds, source) = match milliseconds
+        .or(explain.logged_milliseconds)
+        .or(root.and_then(|root| root.actual_milliseconds))
+    {
+        Some(total) => (total / 1e3, gather.and_then(|node| Some(node.actual_milliseconds? / 1e3)), TimeSource::Actual),
+        None => (
+            root?.cost? * SECONDS_PER_COST,
+            gather.and_then(|node| Some(node.cost? * SECONDS_PER_COST)),
+            TimeSource::Cost,
+        ),
+    };
+    SerialTime::partly_parallel(seconds, gather_seconds, processes, source)
 }
 
 fn is_gather(node: &ExplainNode) -> bool {
