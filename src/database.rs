@@ -51,7 +51,8 @@ impl Database {
 
     /// Runs a statement at a DOP, with parallel DML enabled, on a copy of the database.
     pub fn run(&self, statement: &str, dop: u32) -> Result<Trial> {
-        let source = Source { text: sql::splice(statement, dop, &[])?.text, position: Position::START };
+        let source =
+            Source { text: sql::splice(statement, sql::Quoting::MySql, dop, &[])?.text, position: Position::START };
         let mut after = Self { session: self.session.fork(), statements: self.statements.clone() };
         let began = Instant::now();
         let response = after.session.execute(&source)?;

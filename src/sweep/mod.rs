@@ -21,7 +21,7 @@ use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::measurements::{Conditions, Ending, Entry, FORMAT, Measurements};
 use pxtune_advisor::record::{Basis, Machine};
-use pxtune_sql::{self as sql, Kind};
+use pxtune_sql::Kind;
 
 use crate::machine;
 use crate::targets::{Failure, Target};
@@ -147,7 +147,7 @@ fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settings) 
 fn log_statements(workloads: &[Workload], log: &mut Log) -> Result<(), Failure> {
     workloads.iter().flat_map(Workload::measured).try_for_each(|statement| {
         let sql = statement.source.text.clone();
-        log.add(&Entry::Statement { name: statement.name.clone(), writes: sql::classify(&sql) != Kind::Query, sql })
+        log.add(&Entry::Statement { name: statement.name.clone(), writes: statement.kind != Kind::Query, sql })
     })
 }
 

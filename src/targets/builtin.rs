@@ -53,7 +53,7 @@ impl Builtin {
     /// The statement's own session, and its text at this degree.
     fn ready(&self, statement: &NamedStatement, degree: &Degree) -> Result<(&Session, Source, Spliced), Failure> {
         let Source { text, position } = &statement.source;
-        let spliced = sql::splice(text, degree.dop, &sql::table_hints(text, &degree.table_dops));
+        let spliced = sql::splice(text, sql::Quoting::MySql, degree.dop, &sql::table_hints(text, &degree.table_dops));
         let spliced = spliced.map_err(|error| self.failure(Error::invalid(error.message), *position))?;
         let session = self.sessions.get(&statement.name);
         let session = session.ok_or_else(|| Failure::Fatal(format!("{} was not prepared", statement.name)))?;
@@ -114,7 +114,7 @@ pub fn check_fit(workloads: &[Workload], scale: f64, memory_limit: u64) -> Resul
 pub fn dry_run(workloads: &[Workload], dops: &[u32]) -> anyhow::Result<String> {
     let mut parts = vec![format!("-- Dry run for the built-in engine, at DOP {}.", dops.iter().join(", "))];
     for measured in workloads.iter().flat_map(Workload::measured) {
-        let spliced = sql::splice(&measured.source.text, dops.last().copied().unwrap_or(1), &[])?;
+        let spliced = sql::splice(&measured.source.text, sql::Quoting::MySql, dops.last().copied().unwrap_or(1), &[])?;
         parts.push(format!("-- name: {}\n{};", measured.name, spliced.text));
     }
     Ok(parts.join("\n\n"))
@@ -258,7 +258,7 @@ impl Target for Builtin {
     }
 
     fn remedies(&mut self, statement: &NamedStatement, dop: u32) -> Vec<Remedy> {
-        let kind = if sql::classify(&statement.source.text) == Kind::Query { "query" } else { "dml" };
+        let kind = if statement.kind == Kind::Query { "query" } else { "dml" };
         let title = "For every statement of an OceanBase session".into();
         vec![Remedy { title, sql: format!("SET _force_parallel_{kind}_dop = {dop};") }]
     }

@@ -30,6 +30,7 @@ pub enum Step {
 #[derive(Debug, Clone)]
 pub struct NamedStatement {
     pub name: String,
+    pub kind: Kind,
     pub source: Source,
 }
 
@@ -73,11 +74,13 @@ pub fn parse(text: &str, folder: &Path, quoting: Quoting) -> Result<Script, Synt
         match piece {
             Piece::Statement(source) => {
                 script.steps.push(match pending.take() {
-                    Some((name, position)) if is_set_up(&source) => {
+                    Some((name, position)) if is_set_up(&source, quoting) => {
                         let message = format!("the name {name} stands before set-up, which is not measured; move it");
                         return Err(SyntaxError { message, position });
                     }
-                    Some((name, _)) => Step::Measure(NamedStatement { name, source }),
+                    Some((name, _)) => {
+                        Step::Measure(NamedStatement { name, kind: sql::classify(&source.text, quoting), source })
+                    }
                     None => Step::SetUp(source),
                 });
             }
@@ -106,22 +109,23 @@ pub fn parse(text: &str, folder: &Path, quoting: Quoting) -> Result<Script, Synt
         return Err(dangling(unused));
     }
     if lines_of_names.is_empty() {
-        name_by_kind(&mut script.steps);
+        name_by_kind(&mut script.steps, quoting);
     }
     Ok(script)
 }
 
-fn is_set_up(source: &Source) -> bool {
+fn is_set_up(source: &Source, quoting: Quoting) -> bool {
     let keyword = source.text.split_whitespace().next().unwrap_or_default().to_lowercase();
-    ["create", "set", "use"].contains(&keyword.as_str()) && sql::classify(&source.text) == Kind::Other
+    ["create", "set", "use"].contains(&keyword.as_str()) && sql::classify(&source.text, quoting) == Kind::Other
 }
 
 /// Measures every query and bulk write, as `select_1`, `update_1`, `select_2` and so on.
-fn name_by_kind(steps: &mut [Step]) {
+fn name_by_kind(steps: &mut [Step], quoting: Quoting) {
     let mut counts = HashMap::new();
     for step in steps {
         let Step::SetUp(source) = step else { continue };
-        let verb = match sql::classify(&source.text) {
+        let kind = sql::classify(&source.text, quoting);
+        let verb = match kind {
             Kind::Query => "select",
             Kind::InsertSelect => "insert",
             Kind::Update => "update",
@@ -130,7 +134,7 @@ fn name_by_kind(steps: &mut [Step]) {
             Kind::InsertValues | Kind::CreateTableAs | Kind::Other => continue,
         };
         let count = counts.entry(verb).and_modify(|count| *count += 1).or_insert(1);
-        *step = Step::Measure(NamedStatement { name: format!("{verb}_{count}"), source: source.clone() });
+        *step = Step::Measure(NamedStatement { name: format!("{verb}_{count}"), kind, source: source.clone() });
     }
 }
 

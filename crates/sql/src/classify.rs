@@ -1,6 +1,6 @@
 //! What kind of statement a text is, and which keyword takes its hints, without parsing it.
 
-use super::lexer::{HINTED_KEYWORDS, Lexeme, Lexer};
+use super::lexer::{HINTED_KEYWORDS, Lexeme, Lexer, Quoting};
 
 /// What a statement does, judged by its leading keywords alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,13 +17,13 @@ pub enum Kind {
     Other,
 }
 
-pub fn classify(text: &str) -> Kind {
-    main_keyword(text).map_or(Kind::Other, |(kind, _)| kind)
+pub fn classify(text: &str, quoting: Quoting) -> Kind {
+    main_keyword(text, quoting).map_or(Kind::Other, |(kind, _)| kind)
 }
 
 /// A query's or write's kind, and the keyword after which its hints go.
-pub fn main_keyword(text: &str) -> Option<(Kind, Lexeme<'_>)> {
-    let mut words = Words::new(text);
+pub fn main_keyword(text: &str, quoting: Quoting) -> Option<(Kind, Lexeme<'_>)> {
+    let mut words = Words::new(text, quoting);
     words.advance()?;
     if words.current?.is("CREATE") {
         while words.advance()?.is_any(&["OR", "REPLACE", "GLOBAL", "LOCAL", "TEMPORARY", "TEMP", "UNLOGGED"]) {}
@@ -62,8 +62,8 @@ struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { lexer: Lexer::new(text), current: None }
+    fn new(text: &'a str, quoting: Quoting) -> Self {
+        Self { lexer: Lexer::with_quoting(text, quoting), current: None }
     }
 
     fn advance(&mut self) -> Option<Lexeme<'a>> {
@@ -158,7 +158,15 @@ mod tests {
             ("EXPLAIN SELECT 1", Kind::Other),
             ("", Kind::Other),
         ] {
-            assert_eq!(classify(text), kind, "{text}");
+            assert_eq!(classify(text, Quoting::MySql), kind, "{text}");
+        }
+    }
+
+    #[test]
+    fn postgresql_is_read_by_its_own_rules() {
+        for value in ["5 # 3", "5\n# 3", r"'a\'", "/* a /* b */ ) */ 1", "/*! ) */ 1", "5--3)\n"] {
+            let text = format!("WITH x AS (SELECT {value} AS c) SELECT * FROM x");
+            assert_eq!(classify(&text, Quoting::PostgreSql), Kind::Query, "{text}");
         }
     }
 }

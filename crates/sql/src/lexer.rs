@@ -27,7 +27,8 @@ pub enum Class {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quoting {
     MySql,
-    /// A backslash escapes only in `E'...'`, `#` within a line is an operator, and `--` always opens a comment.
+    /// A backslash escapes only in `E'...'`, `#` within a statement is an operator, `--` always opens a comment, and
+    /// block comments nest.
     PostgreSql,
 }
 
@@ -90,6 +91,10 @@ impl<'a> Lexer<'a> {
         Self { text, at: 0, previous: None, in_versioned_comment: false, delimiter: ";", quoting: Quoting::MySql }
     }
 
+    pub fn with_quoting(text: &'a str, quoting: Quoting) -> Self {
+        Self { quoting, ..Self::new(text) }
+    }
+
     /// Takes what is left of the current line as it stands.
     pub fn rest_of_line(&mut self) -> &'a str {
         let rest = &self.text[self.at..];
@@ -118,10 +123,12 @@ impl<'a> Lexer<'a> {
             [b'-', b'-', after @ ..] if is_standard || self.dashes_open_comment(after.first()) => {
                 (Class::LineComment, line_length(rest))
             }
-            [b'#', after @ ..] if (is_standard || after.starts_with(b">")) && !self.opens_line(self.at) => {
-                (Class::Symbol, 1)
-            }
+            [b'#' | b'`', ..] if is_standard && self.is_within_statement() => (Class::Symbol, 1),
+            [b'#', b'>', ..] if !self.opens_line(self.at) => (Class::Symbol, 1),
             [b'#', ..] => (Class::LineComment, line_length(rest)),
+            [b'/', b'*', ..] if is_standard => {
+                nested_comment_length(rest).map_or(unclosed, |n| (Class::BlockComment, n))
+            }
             [b'/', b'*', b'!', after @ ..] if !after.starts_with(b"999999") => {
                 self.in_versioned_comment = true;
                 (Class::VersionMark, 3 + digits(after))
@@ -155,13 +162,16 @@ impl<'a> Lexer<'a> {
 
     /// MySQL wants a blank after the dashes and reads `5--3` as arithmetic; other servers need no blank.
     fn dashes_open_comment(&self, next: Option<&u8>) -> bool {
-        let within_statement = self.previous.is_some_and(|previous| previous.class != Class::Delimiter);
         let arithmetic = match next {
             Some(b'0'..=b'9' | b'(' | b'.' | b'@') => true,
             Some(next) => (next.is_ascii_alphabetic() || *next == b'`') && self.touches_operand(),
             None => false,
         };
-        !(arithmetic && within_statement) || self.opens_line(self.at)
+        !(arithmetic && self.is_within_statement()) || self.opens_line(self.at)
+    }
+
+    fn is_within_statement(&self) -> bool {
+        self.previous.is_some_and(|previous| previous.class != Class::Delimiter)
     }
 
     fn touches_operand(&self) -> bool {
@@ -230,6 +240,18 @@ fn digits(bytes: &[u8]) -> usize {
 
 fn line_length(text: &str) -> usize {
     text.find(['\n', '\r']).unwrap_or(text.len())
+}
+
+fn nested_comment_length(text: &str) -> Option<usize> {
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        (depth, at) = match text.as_bytes().get(at..at + 2)? {
+            b"/*" => (depth + 1, at + 2),
+            b"*/" => (depth - 1, at + 2),
+            _ => (depth, at + 1),
+        };
+    }
+    Some(at)
 }
 
 fn quoted_length(bytes: &[u8], backslash_escapes: bool) -> Option<usize> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::classify::{Kind, classify, main_keyword};
 use super::hint::items;
-use super::lexer::{Class, HINTED_KEYWORDS, Lexeme, Lexer, Locator};
+use super::lexer::{Class, HINTED_KEYWORDS, Lexeme, Lexer, Locator, Quoting};
 use super::{Position, SyntaxError};
 
 /// Of competing degrees the server takes the lowest, or a table's own, so none of these may stay in any block.
@@ -24,17 +24,18 @@ pub struct Spliced {
 /// The hints that give tables, by alias, DOPs of their own.
 pub fn table_hints(text: &str, dops: &BTreeMap<String, u32>) -> Vec<String> {
     // A table hint after INSERT does not reach the query's tables by itself.
-    let block = if matches!(classify(text), Kind::InsertSelect | Kind::CreateTableAs) { "@SEL$1 " } else { "" };
+    let block =
+        if matches!(classify(text, Quoting::MySql), Kind::InsertSelect | Kind::CreateTableAs) { "@SEL$1 " } else { "" };
     dops.iter().map(|(alias, dop)| format!("PARALLEL({block}{alias} {dop})")).collect()
 }
 
 /// Merges `PARALLEL(dop)`, `ENABLE_PARALLEL_DML` for a write, and `extra_hints` into the statement's hint comment.
-pub fn splice(text: &str, dop: u32, extra_hints: &[String]) -> Result<Spliced, SyntaxError> {
-    if let Some(unclosed) = Lexer::new(text).find(|lexeme| lexeme.class == Class::Unclosed) {
+pub fn splice(text: &str, quoting: Quoting, dop: u32, extra_hints: &[String]) -> Result<Spliced, SyntaxError> {
+    if let Some(unclosed) = Lexer::with_quoting(text, quoting).find(|lexeme| lexeme.class == Class::Unclosed) {
         let position = Locator::new(text, Position::START).advance_to(unclosed.start);
         return Err(SyntaxError { message: unclosed.unclosed_message(), position });
     }
-    let (kind, keyword) = main_keyword(text).ok_or_else(|| SyntaxError {
+    let (kind, keyword) = main_keyword(text, quoting).ok_or_else(|| SyntaxError {
         message: "only a query, INSERT, REPLACE, UPDATE, DELETE, MERGE or CREATE TABLE AS takes a PARALLEL hint".into(),
         position: Position::START,
     })?;
@@ -47,7 +48,7 @@ pub fn splice(text: &str, dop: u32, extra_hints: &[String]) -> Result<Spliced, S
     let mut replaced = Vec::new();
     let mut edits = Vec::new();
     let mut own_comment = None;
-    for (owner, comment) in hint_comments(text) {
+    for (owner, comment) in hint_comments(text, quoting) {
         let (taken, kept): (Vec<_>, Vec<_>) =
             items(inside(comment)).into_iter().partition(|item| DOP_HINTS.contains(&item.name().as_str()));
         replaced.extend(taken.iter().map(|item| item.text.to_owned()));
@@ -78,9 +79,9 @@ pub fn splice(text: &str, dop: u32, extra_hints: &[String]) -> Result<Spliced, S
 }
 
 /// Each keyword that takes hints, with the first hint comment after it. The server sees none after a line comment.
-fn hint_comments(text: &str) -> impl Iterator<Item = (Lexeme<'_>, Lexeme<'_>)> {
+fn hint_comments(text: &str, quoting: Quoting) -> impl Iterator<Item = (Lexeme<'_>, Lexeme<'_>)> {
     let mut owner = None;
-    Lexer::new(text).filter_map(move |lexeme| {
+    Lexer::with_quoting(text, quoting).filter_map(move |lexeme| {
         if lexeme.is_code() || lexeme.class == Class::LineComment {
             owner = Some(lexeme).filter(|word| word.is_any(&HINTED_KEYWORDS) || word.is("CREATE"));
         }
@@ -115,14 +116,14 @@ mod tests {
                 "CREATE /*+ */ TABLE t AS SELECT /*+ ENABLE_PARALLEL_DML PARALLEL(4) */ 1",
             ),
         ] {
-            assert_eq!(splice(text, 4, &[]).unwrap().text, expected);
+            assert_eq!(splice(text, Quoting::MySql, 4, &[]).unwrap().text, expected);
         }
     }
 
     #[test]
     fn competing_hints_leave_every_block() {
         let text = "INSERT /*+ DISABLE_PARALLEL_DML */ INTO t SELECT /*+ PARALLEL(s 2) FULL(s) no_parallel */ * FROM s";
-        let spliced = splice(text, 8, &["PARALLEL(@SEL$1 s 3)".into()]).unwrap();
+        let spliced = splice(text, Quoting::MySql, 8, &["PARALLEL(@SEL$1 s 3)".into()]).unwrap();
         assert_eq!(spliced.hint, "/*+ ENABLE_PARALLEL_DML PARALLEL(8) PARALLEL(@SEL$1 s 3) */");
         assert_eq!(spliced.text, format!("INSERT {} INTO t SELECT /*+ FULL(s) */ * FROM s", spliced.hint));
         assert_eq!(spliced.replaced, ["DISABLE_PARALLEL_DML", "PARALLEL(s 2)", "no_parallel"]);
@@ -130,6 +131,6 @@ mod tests {
 
     #[test]
     fn other_statements_are_refused() {
-        assert!(splice("DROP TABLE t", 4, &[]).is_err());
+        assert!(splice("DROP TABLE t", Quoting::MySql, 4, &[]).is_err());
     }
 }

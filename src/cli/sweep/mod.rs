@@ -2,6 +2,7 @@
 
 mod args;
 mod console;
+mod dry_run;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use itertools::Itertools;
 use super::{Format, Status, Usage, catch_interrupt, note, print, values, warn};
 use crate::sweep::{self, Settings, Swept};
 use crate::targets::builtin::{self, Builtin};
-use crate::targets::server::{self, ServerOptions};
+use crate::targets::server::ServerTarget;
 use crate::targets::{Failure, Target};
 use crate::workload::{DataOptions, Workload};
 use crate::{machine, report};
@@ -22,6 +23,7 @@ use console::Console;
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::{Basis, Machine, Run};
 use pxtune_engine::exec::Options;
+use pxtune_servers::{ServerOptions, Session};
 use pxtune_sql::Quoting;
 
 /// As large as lets the standard set finish within two minutes on two slow cores.
@@ -37,8 +39,17 @@ pub fn run(args: Args) -> Result<Status> {
         return dry_run(&args, &workloads, data);
     }
     let interrupt = catch_interrupt()?;
-    let mut target = match &args.target {
-        Some(url) => server::connect(url, server_options(&args, data, interrupt.clone()))?,
+    let mut target: Box<dyn Target> = match &args.target {
+        Some(url) => {
+            let session = Session::connect(url, server_options(&args, interrupt.clone())).map_err(Failure::from);
+            match session.and_then(|session| ServerTarget::new(session, &workloads, data)) {
+                Err(Failure::Interrupted) => {
+                    note("Interrupted.");
+                    return Ok(Status::Interrupted);
+                }
+                target => Box::new(target?),
+            }
+        }
         None => Box::new(built_in_target(&args, &workloads, data, interrupt.clone())?),
     };
     let settings = settings(&args, data, target.as_ref())?;
@@ -69,7 +80,7 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
-    let quoting = args.target.as_deref().map_or(Quoting::MySql, server::quoting);
+    let quoting = args.target.as_deref().and_then(pxtune_servers::quoting).unwrap_or(Quoting::MySql);
     let open = |name: &String| match Workload::open(name, quoting) {
         Err(error) if name != "-" && !Path::new(name).exists() => Err(Usage(format!("{error:#}")).into()),
         opened => opened,
@@ -78,8 +89,14 @@ fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
     Ok(sweep::select(workloads, &args.only).map_err(Usage)?)
 }
 
-fn server_options(args: &Args, data: DataOptions, interrupt: Arc<AtomicBool>) -> ServerOptions {
-    ServerOptions { allow_dml: args.allow_dml, timeout: args.timeout, data, interrupt }
+fn server_options(args: &Args, interrupt: Arc<AtomicBool>) -> ServerOptions {
+    ServerOptions {
+        allow_dml: args.allow_dml,
+        timeout: args.timeout,
+        clients: args.clients,
+        interrupt,
+        warn: Arc::new(warn),
+    }
 }
 
 fn built_in_target(
@@ -100,7 +117,7 @@ fn dops(args: &Args, cores: u32) -> Vec<u32> {
 }
 
 fn settings(args: &Args, data: DataOptions, target: &dyn Target) -> Result<Settings> {
-    let cores = args.cores.or(target.cores());
+    let cores = args.cores.or(target.cores()).or(args.dry_run.then(machine::usable_cores));
     let cores = cores.ok_or_else(|| Usage("the server does not tell its cores; pass --cores".into()))?;
     let (runs_here, usable_cores) = (target.capabilities().can_be_pinned, machine::usable_cores());
     let basis =
@@ -132,14 +149,26 @@ fn settings(args: &Args, data: DataOptions, target: &dyn Target) -> Result<Setti
 
 fn dry_run(args: &Args, workloads: &[Workload], data: DataOptions) -> Result<Status> {
     let dops = dops(args, args.cores.unwrap_or_else(machine::usable_cores));
+    let mut runs = sweep::planned_runs(dops.len(), args.runs, args.adaptive);
     let script = match &args.target {
-        Some(url) => server::dry_run(url, &server_options(args, data, Arc::default()), workloads, &dops)?,
+        Some(url) => {
+            let (options, settings) =
+                (server_options(args, Arc::default()), &|target: &dyn Target| settings(args, data, target));
+            let (script, counts) = dry_run::Rehearsal { url, options, workloads, data, settings }.record()?;
+            if let Some(rounds) = args.runs {
+                let most = counts.values().map(|count| count.warm_ups + count.per_round * u64::from(rounds)).max();
+                runs = format!("up to {} runs", most.unwrap_or(0));
+            }
+            let line = |(name, count): (&String, &dry_run::RunCount)| {
+                format!("-- {name}: runs to warm up and check: {}; in each round: {}", count.warm_ups, count.per_round)
+            };
+            format!("{script}\n\n{}", counts.iter().map(line).join("\n"))
+        }
         None => builtin::dry_run(workloads, &dops)?,
     };
-    let runs = sweep::planned_runs(dops.len(), args.runs, args.adaptive);
     let script = format!("{script}\n\n-- Each statement gets {runs}.");
     print(&match args.format {
-        Format::Table => script,
+        Format::Table => report::inert(&script),
         Format::Json => serde_json::json!({"dops": dops, "script": script}).to_string(),
     })?;
     Ok(Status::Done)

@@ -46,13 +46,39 @@ pub fn message(figures: &FromServer) -> String {
                                             are a function that is not marked PARALLEL SAFE, FOR UPDATE, a temporary \
                                             table, or an index that makes it cheap."
             .into(),
-        FromServer::WorkersByTableSize { asked, planned, workers } => format!(
-            "At DOP {asked} PostgreSQL plans DOP {planned}: it picks workers by the table's size, and \
-             max_parallel_workers_per_gather is only a ceiling. ALTER TABLE ... SET (parallel_workers = {workers}) lifts that."
-        ),
+        FromServer::WorkersByTableSize { asked, planned, workers } => {
+            let cure = workers.map(|workers| {
+                format!(" With the option parallel_workers = {workers} on the scanned tables, and the settings of the fix, it launches {workers}.")
+            });
+            format!(
+                "At DOP {asked} PostgreSQL plans DOP {planned}: it picks workers by the table's size, and \
+                 max_parallel_workers_per_gather is only a ceiling.{}",
+                cure.unwrap_or_default()
+            )
+        }
         FromServer::WorkerProcessesTooFew { planned, granted } => format!(
             "At DOP {planned} the server's max_parallel_workers and max_worker_processes are predicted to leave DOP \
-             {granted}, without an error. A DBA can raise them; the second needs a restart."
+             {granted}, without an error. Any session may raise the first; the second takes a DBA and a restart."
+        ),
+        FromServer::CompilationDiffers { dop } => format!(
+            "The plan's cost at DOP {dop} lies across a JIT threshold from the serial plan's, so their times differ in \
+             compiling as well as in workers. Put SET jit = off in the workload to compare the workers alone."
+        ),
+        FromServer::WorkersPerCpuTooFew { planned, granted, per_cpu } => format!(
+            "A DFO gets at most {per_cpu} workers for each of the tenant's CPUs, whatever parallel_servers_target is, so \
+             DOP {planned} is predicted to run as DOP {granted}."
+        ),
+        FromServer::LeadersHaveOtherCores { cores, nodes, sweep_cores } => format!(
+            "The leaders of its tables have {cores} cores on {nodes} of the nodes, while those of the whole sweep have \
+             {sweep_cores}. Sweep it alone, with --only, to get the DOPs and the rule DOP for {cores}."
+        ),
+        FromServer::OutlineBypassed => "An outline applies to this statement in production. The hint changes the text, so \
+                                        the sweep ran without it: copy the outline's hints into the statement, and sweep \
+                                        again."
+            .into(),
+        FromServer::AboveUsualLimit { limit_seconds } => format!(
+            "Some runs took longer than the {limit_seconds} s that the server allows a statement. The sweep lifted that \
+             limit; an application that keeps it fails at every DOP whose time is above it."
         ),
         FromServer::HintsNotRead => {
             "PostgreSQL itself reads no hints, so the /*+ */ comment does nothing; use the SET lines.".into()

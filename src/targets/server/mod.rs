@@ -1,62 +1,126 @@
-//! Real servers: OceanBase and PostgreSQL.
-//!
-//! `script` decides, before anything is sent, what a workload may do (by the rules in `safety`). `session` then runs
-//! it over a `link`, which can cancel any statement. What differs between the servers is their SQL text, in `flavor`,
-//! and the `Engine` and `Driver` in the folder of each.
+//! A real server as a sweep's target. `pxtune_servers` does the work; this hands it workloads and their rows.
 
-mod address;
-mod checksum;
-mod dry_run;
-mod engine;
-mod flavor;
-mod link;
+mod definition;
 mod load;
-mod oceanbase;
-mod postgresql;
-mod safety;
-mod scratch;
-mod script;
-mod session;
 
-use std::io::IsTerminal;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use pxtune_advisor::record::{Remedy, TargetInfo};
+use pxtune_servers::{self as servers, ServerRun, Session, Variant, WorkloadPart, WorkloadText};
 
-use super::Target;
-use crate::workload::DataOptions;
-use address::Address;
-pub use dry_run::dry_run;
-use flavor::Flavor;
-use link::{Link, Refused};
-use pxtune_sql::Quoting;
-use session::ServerSession;
+use super::{Capabilities, Concurrent, Degree, Execution, Failure, LoadProgress, Planned, Target};
+use crate::workload::{DataOptions, NamedStatement, Step, Workload};
 
-#[derive(Debug, Clone)]
-pub struct ServerOptions {
-    pub allow_dml: bool,
-    pub timeout: Option<Duration>,
-    pub data: DataOptions,
-    pub interrupt: Arc<AtomicBool>,
+pub struct ServerTarget {
+    pub session: Session,
+    data: DataOptions,
+    cores: Option<u32>,
 }
 
-/// How the server at `url` reads a workload file. What is wrong with a URL, `connect` says.
-pub fn quoting(url: &str) -> Quoting {
-    if Flavor::of_url(url) == Some(Flavor::PostgreSql) { Quoting::PostgreSql } else { Quoting::MySql }
-}
-
-/// Connects to `--target`. No error holds the password.
-pub fn connect(url: &str, options: ServerOptions) -> anyhow::Result<Box<dyn Target>> {
-    let mut address = Address::parse(url, |name| std::env::var(name).ok())?;
-    let mut opened = Link::open(&address, &options.interrupt);
-    if matches!(opened, Err(Refused::Credentials(_))) && address.password.is_none() && std::io::stdin().is_terminal() {
-        address.password = Some(rpassword::prompt_password(format!("Password for {}: ", address.user))?);
-        opened = Link::open(&address, &options.interrupt);
+impl ServerTarget {
+    /// On a cluster, the cores depend on which tables the workloads use.
+    pub fn new(mut session: Session, workloads: &[Workload], data: DataOptions) -> Result<Self, Failure> {
+        let cores = session.count_cores(
+            &workloads.iter().map(|workload| as_text(workload, data, &|_, _, _| ())).collect::<Vec<_>>(),
+        )?;
+        Ok(Self { session, data, cores })
     }
-    let mut link = opened.map_err(|refused| refused.explained(&address))?;
-    let engine: Box<dyn engine::Engine> = match address.flavor {
-        Flavor::OceanBase => Box::new(oceanbase::OceanBase::recognise(&mut link)?),
-        Flavor::PostgreSql => Box::new(postgresql::PostgreSql::recognise(&mut link)?),
+}
+
+fn as_text<'a>(workload: &'a Workload, data: DataOptions, progress: LoadProgress<'a>) -> WorkloadText<'a> {
+    let part = |step: &'a Step| match step {
+        Step::SetUp(source) => WorkloadPart::SetUp(source),
+        Step::Load(load) => WorkloadPart::Load {
+            table: &load.table,
+            line: load.position.line,
+            fill: Box::new(move |tables| load::fill(tables, load, data, progress)),
+        },
+        Step::Measure(statement) => WorkloadPart::Measure { name: &statement.name, sql: &statement.source.text },
     };
-    Ok(Box::new(ServerSession::new(engine, link, options)))
+    WorkloadText {
+        name: &workload.name,
+        is_bundled: workload.bundled,
+        parts: workload.steps.iter().map(part).collect(),
+    }
+}
+
+fn variant<'a>(statement: &'a NamedStatement, degree: &'a Degree) -> Variant<'a> {
+    Variant { name: &statement.name, dop: degree.dop, table_dops: &degree.table_dops }
+}
+
+impl From<servers::Failure> for Failure {
+    fn from(failure: servers::Failure) -> Self {
+        match failure {
+            servers::Failure::Interrupted => Self::Interrupted,
+            servers::Failure::TimedOut(limit) => Self::TimedOut(limit),
+            servers::Failure::Statement(cause) => Self::Statement(cause),
+            servers::Failure::Fatal(cause) => Self::Fatal(cause),
+        }
+    }
+}
+
+impl From<ServerRun> for Execution {
+    fn from(ServerRun { seconds, rows, checksum, actual_dop, findings, .. }: ServerRun) -> Self {
+        Self { seconds, rows, checksum, actual_dop, findings, ..Self::default() }
+    }
+}
+
+impl Target for ServerTarget {
+    fn info(&self) -> TargetInfo {
+        self.session.info()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { plans: true, undo: self.session.undo(), records_work: false, can_be_pinned: false }
+    }
+
+    fn cores(&self) -> Option<u32> {
+        self.cores
+    }
+
+    fn prepare(&mut self, workload: &Workload, progress: LoadProgress) -> Result<Vec<String>, Failure> {
+        Ok(self.session.prepare(&as_text(workload, self.data, progress), progress)?)
+    }
+
+    fn has_live_tables(&self) -> bool {
+        self.session.has_live_tables()
+    }
+
+    fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure> {
+        Ok(self.session.plan(variant(statement, degree))?)
+    }
+
+    fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure> {
+        Ok(self.session.run(variant(statement, degree), checked)?.into())
+    }
+
+    fn table_rows(&self, _: &NamedStatement) -> Option<u64> {
+        None
+    }
+
+    fn fixed_cost(&mut self, statement: &NamedStatement, degree: &Degree) -> Option<Execution> {
+        let seconds = self.session.time_planning(variant(statement, degree)).ok()?;
+        Some(Execution { seconds, ..Execution::default() })
+    }
+
+    fn run_concurrently(
+        &mut self,
+        statement: &NamedStatement,
+        degree: &Degree,
+        clients: u32,
+        repeats: u32,
+    ) -> Result<Concurrent, Failure> {
+        let (seconds, runs) = self.session.run_concurrently(variant(statement, degree), clients, repeats)?;
+        Ok(Concurrent { seconds, runs: runs.into_iter().map(Execution::from).collect() })
+    }
+
+    fn remedies(&mut self, statement: &NamedStatement, dop: u32) -> Vec<Remedy> {
+        self.session.remedies(variant(statement, &Degree::uniform(dop))).unwrap_or_default()
+    }
+
+    fn worker_budget_sql(&self, workers: u64) -> String {
+        self.session.worker_budget_sql(workers)
+    }
+
+    fn finish(&mut self) -> Result<(), Failure> {
+        Ok(self.session.finish()?)
+    }
 }

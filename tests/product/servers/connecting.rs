@@ -1,16 +1,14 @@
-//! Passwords, privileges and TLS.
+//! Passwords, privileges and the parameters of a URL.
 
 use std::net::TcpListener;
-use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
-use std::process::Command;
 
-use super::harness::{Ended, Sweep, assert_has, wait_until};
+use super::harness::{Ended, Sweep, assert_has};
 use super::private::{Engine, Server};
 
 on_both!(refusals_have_a_cause_and_no_password);
 
-const PASSWORD: &str = "hu:sh@/9x";
+pub const PASSWORD: &str = "hu:sh@/9x";
 const QUERY: &str = "SELECT SUM(balance) FROM accounts;";
 
 fn free_port() -> u16 {
@@ -22,12 +20,12 @@ fn without_password(ended: Ended) -> Ended {
     ended
 }
 
-fn sweep(script: &str, url: &str, flags: &str) -> Ended {
+pub fn sweep(script: &str, url: &str, flags: &str) -> Ended {
     without_password(Sweep::of(script).start(url, flags).end())
 }
 
 /// A server with the user `reader`, who may only read `accounts`, and PostgreSQL's port.
-fn with_reader(engine: Engine) -> (Server, u16) {
+pub fn with_reader(engine: Engine) -> (Server, u16) {
     let port = free_port();
     let server = Server::start_on(engine, (engine == Engine::PostgreSql).then_some(port));
     server.add_accounts();
@@ -68,46 +66,18 @@ fn a_closed_port_is_named() {
     }
 }
 
-/// Makes a self-signed certificate for `localhost` alone.
-fn make_certificate(directory: &Path, name: &str) -> String {
-    let arguments = format!(
-        "req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN={name} -keyout {name}.key \
-         -out {name}.crt -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"
-    );
-    assert!(
-        Command::new("openssl").args(arguments.split(' ')).current_dir(directory).output().unwrap().status.success()
-    );
-    chown(directory.join(format!("{name}.key")), Some(directory.metadata().unwrap().uid()), None).unwrap();
-    directory.join(name).display().to_string()
-}
-
 #[test]
-#[ignore = "needs PostgreSQL and openssl"]
-fn tls_checks_the_certificate_and_its_host() {
+#[ignore = "needs PostgreSQL"]
+fn libpq_parameters_choose_the_server() {
     let (server, port) = with_reader(Engine::PostgreSql);
-    let over = |host: &str, query: &str, script: &str, flags: &str| {
-        sweep(script, &format!("postgres://reader:{PASSWORD}@{host}:{port}/postgres?{query}"), flags)
-    };
-    assert_has(over("localhost", "sslmode=require", QUERY, "").cause(), "TLS");
+    let asking_for = |kind: &str| sweep(QUERY, &format!("{}&target_session_attrs={kind}", server.url), "");
+    asking_for("read-write").with_status(0);
+    assert_has(asking_for("standby").cause(), "target_session_attrs");
+    assert_has(asking_for("fastest").cause(), "prefer-standby");
 
-    let [own, other] = ["own", "other"].map(|name| make_certificate(server.directory.path(), name));
-    for setting in [format!("ssl_cert_file = '{own}.crt'"), format!("ssl_key_file = '{own}.key'"), "ssl = on".into()] {
-        server.sql(&format!("ALTER SYSTEM SET {setting}"));
-    }
-    server.sql("SELECT pg_reload_conf()");
-    wait_until("TLS is on", || server.sql("SHOW ssl") == ["on"]);
-
-    let trusted = format!("sslmode=verify-full&sslrootcert={own}.crt");
-    let script = "SELECT 1 FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl; SELECT pg_sleep(600);";
-    let ended = over("localhost", &trusted, script, "--timeout 1s");
-    assert_eq!(ended.statements()[0]["rows"], 1);
-    assert_has(&ended.errors()[1], "timed out");
-    for (host, query) in [
-        ("127.0.0.1", trusted.as_str()),
-        ("localhost", &format!("sslrootcert={other}.crt")),
-        ("localhost", "sslmode=require"),
-        ("localhost", "sslmode=prefer"),
-    ] {
-        assert_has(over(host, query, QUERY, "").cause(), "certificate");
-    }
+    // With no host it is the socket, which here needs no password.
+    let name = format!(".s.PGSQL.{port}");
+    let socket = tempfile::TempPath::try_from_path(Path::new("/tmp").join(&name)).unwrap();
+    std::os::unix::fs::symlink(server.directory.path().join(name), &socket).unwrap();
+    sweep(QUERY, &format!("postgres://reader@/postgres?port={port}"), "").with_status(0);
 }

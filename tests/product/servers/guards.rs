@@ -1,6 +1,6 @@
 //! What a sweep refuses to do to a user's tables and server.
 
-use super::harness::{assert_has, finding};
+use super::harness::{assert_has, finding, named};
 use super::private::{Engine, Server};
 
 on_both!(
@@ -9,10 +9,6 @@ on_both!(
     stored_code_cannot_outlast_the_rollback,
     a_timeout_set_on_the_server_holds
 );
-
-fn named(statements: &[&str]) -> String {
-    statements.iter().enumerate().map(|(number, sql)| format!("-- name: s{number}\n{sql};\n")).collect()
-}
 
 fn writes_need_consent(engine: Engine) {
     let server = Server::with_accounts(engine);
@@ -47,6 +43,14 @@ fn a_timeout_set_on_the_server_holds(engine: Engine) {
         server.sql("ALTER ROLE postgres SET statement_timeout = '1s'");
     }
     assert_has(&server.sweep(script, "--dop 1").with_status(1).errors()[0], "timed out after 1s");
+
+    if engine == Engine::OceanBase {
+        server.sql("SET GLOBAL ob_query_timeout = 1000000");
+    }
+    let sleep = format!("SELECT {}(1.2);", server.pick("SLEEP", "pg_sleep"));
+    assert_has(&server.sweep(&sleep, "--dop 1").with_status(1).errors()[0], "timed out after 1s");
+    let lifted = server.sweep(&sleep, "--dop 1 --timeout 60s").with_status(0);
+    assert_has(finding(&lifted.statements()[0], "server-timeout"), "1 s");
 }
 
 #[test]

@@ -56,6 +56,10 @@ impl Server {
         ))
     }
 
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.directory.path().join("server.log")).unwrap()
+    }
+
     pub fn scratch_names(&self) -> Vec<String> {
         self.sql("SELECT schema_name FROM information_schema.schemata WHERE schema_name LIKE 'pxtune%'")
     }
@@ -150,6 +154,11 @@ impl Running {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub fn has_samples(&self) -> bool {
+        let measurements = std::fs::read_to_string(self.folder.path().join("out/measurements.jsonl"));
+        measurements.is_ok_and(|lines| lines.contains(r#""kind":"run""#))
+    }
+
     pub fn end(mut self) -> Ended {
         let started = Instant::now();
         while self.child.try_wait().unwrap().is_none() {
@@ -217,4 +226,9 @@ pub fn points(statement: &Value, field: &str) -> Value {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in: {text}");
+}
+
+/// A workload of these statements, named s0, s1 and so on.
+pub fn named(statements: &[&str]) -> String {
+    statements.iter().enumerate().map(|(number, sql)| format!("-- name: s{number}\n{sql};\n")).collect()
 }

@@ -21,13 +21,19 @@ macro_rules! on_both {
     };
 }
 
+mod cluster;
 mod connecting;
 mod dry_run;
+mod frozen;
 mod guards;
 mod harness;
 mod pooler;
 pub mod private;
+mod proxy;
 mod replication;
+mod settings;
+mod stored_code;
+mod tls;
 mod truth;
 mod undoing;
 mod workloads;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
-use super::harness::assert_has;
+use super::harness::{Sweep, assert_has};
 use super::private::{Engine, Server};
 
 /// As in scripts/server.py.
@@ -95,6 +95,14 @@ fn no_kind_of_sweep_leaves_state_in_a_backend() {
         SELECT id, ';' FROM orders WHERE current_setting('TimeZone') = 'Asia/Tokyo'
           AND current_setting('transaction_isolation') = 'repeatable read';";
     assert_eq!(server.sweep(read, "--clients 2").with_status(0).statements()[0]["rows"], 1000);
+
+    assert_has(&server.sweep("SELECT pg_sleep(600);", "--dop 1 --timeout 1s").errors()[0], "timed out");
+
+    // A client library would prepare statements to look such a type up.
+    server.sql("CREATE SCHEMA moods; CREATE TYPE moods.mood AS ENUM ('calm'); CREATE TABLE moods.days AS SELECT 'calm'::moods.mood");
+    let moods = Sweep::of("SELECT mood, ARRAY[mood], ';' FROM days, generate_series(1, 50000);");
+    let ended = moods.start(&format!("{}&options=-csearch_path=moods", server.url), "").end().with_status(0);
+    assert_eq!(ended.statements()[0]["rows"], 50000);
 
     let set_up = "CREATE TEMP TABLE orders (id INT); SELECT 1 AS id INTO TEMPORARY more;
         CREATE INDEX CONCURRENTLY ON orders (id);

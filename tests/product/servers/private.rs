@@ -66,6 +66,11 @@ impl Server {
         })
     }
 
+    /// The id of the process whose children are the server.
+    pub fn script_id(&self) -> u32 {
+        self.script.id()
+    }
+
     /// OceanBase's socket.
     pub fn socket(&self) -> PathBuf {
         self.directory.path().join("run/sql.sock")

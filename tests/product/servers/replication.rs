@@ -37,6 +37,11 @@ fn a_subscriber_still_receives_rows_after_a_sweep() {
     assert_eq!(ended.statements()[0]["rows"], 10);
     assert_has(&ended.stderr, "UNLOGGED");
 
+    let creates = "-- name: c\nCREATE TABLE copy AS SELECT * FROM news;";
+    publisher.sql("ALTER ROLE postgres SET log_statement = 'ddl'");
+    publisher.sweep(creates, "--allow-dml").with_status(0);
+    assert_has(&publisher.log(), "UNLOGGED TABLE copy");
+
     publisher.sql("INSERT INTO news VALUES (1)");
     assert_eq!(captured(&publisher), ["table public.news: INSERT: id[integer]:1"]);
     wait_until("the row arrives", || subscriber.sql("SELECT id FROM news") == ["1"]);

@@ -120,7 +120,6 @@ fn postgresql_settings_change_the_plan_and_writes_are_not_ranked() {
     let hint = statement["advice"]["hint"].as_str().unwrap();
     assert!(!server.sql(&format!("EXPLAIN {GROUPING}")).concat().contains("Workers Planned: 2"));
     assert_has(&server.sql(&format!("{hint} EXPLAIN {GROUPING}")).concat(), "Workers Planned: 2");
-    assert_eq!(remedy(statement, "ALTER"), "ALTER TABLE accounts SET (parallel_workers = 2);");
 
     let script = format!("-- name: u\nUPDATE accounts SET balance = 1;\n-- name: c\nCREATE TABLE copy AS {GROUPING};");
     let statements = server.sweep(&script, "--dop 1,3 --allow-dml").with_status(0).statements();
@@ -129,4 +128,25 @@ fn postgresql_settings_change_the_plan_and_writes_are_not_ranked() {
     assert_eq!(points(&statements[1], "actual_dop"), json!([1, 3]));
     assert_eq!(server.sql("SELECT to_regclass('copy')"), [""]);
     assert_has(&server.sweep(GROUPING, "--cores -").with_status(2).stderr, "--cores");
+}
+
+#[test]
+#[ignore = "needs seekdb"]
+fn oceanbase_outlines_that_the_hint_bypasses_are_findings() {
+    let server = Server::with_accounts(Engine::OceanBase);
+    server.sql("CREATE OUTLINE o ON SELECT/*+ FULL(accounts) */ MAX(note) FROM accounts WHERE id > 5");
+    let script = "SELECT MAX(note) FROM accounts WHERE id > 70; SELECT MIN(note) FROM accounts WHERE id > 5;";
+    let statements = server.sweep(script, "").with_status(0).statements();
+    assert_has(finding(&statements[0], "outline-bypassed"), "outline");
+    assert_eq!(finding(&statements[1], "outline-bypassed"), "");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn postgresql_long_results_of_enums_are_checked() {
+    let script = "CREATE TYPE mood AS ENUM ('calm', 'glad');
+        CREATE TABLE t AS SELECT 'calm'::mood AS mood, n FROM generate_series(1, 50000) n;
+        SELECT mood, ARRAY[mood], t FROM t;";
+    let statement = &Server::start(Engine::PostgreSql).sweep(script, "--timeout 60s").with_status(0).statements()[0];
+    assert_eq!((&statement["rows"], finding(statement, "unrepeatable")), (&json!(50000), ""));
 }

@@ -29,16 +29,37 @@ pub enum FromServer {
     },
     WritesNeverParallel,
     NoWorkersAtZeroCost,
+    /// `workers` is what the tables' option would give, if that is more.
     WorkersByTableSize {
         asked: u32,
         planned: u32,
-        workers: u32,
+        workers: Option<u32>,
     },
     WorkerProcessesTooFew {
         planned: u32,
         granted: u32,
     },
     HintsNotRead,
+    /// The plan at this DOP is JIT-compiled otherwise than the serial one.
+    CompilationDiffers {
+        dop: u32,
+    },
+    WorkersPerCpuTooFew {
+        planned: u32,
+        granted: u32,
+        per_cpu: u32,
+    },
+    /// The nodes that lead the statement's tables have other cores than the sweep goes by.
+    LeadersHaveOtherCores {
+        cores: u32,
+        nodes: u32,
+        sweep_cores: u32,
+    },
+    OutlineBypassed,
+    /// A run took longer than the server allows the statements of applications.
+    AboveUsualLimit {
+        limit_seconds: f64,
+    },
 }
 
 impl FromServer {
@@ -50,6 +71,11 @@ impl FromServer {
             Self::ParallelDmlRefused { .. } | Self::WritesNeverParallel => Code::SerialWrite,
             Self::SerialDespiteHint | Self::HintsUnused { .. } | Self::HintsNotRead => Code::HintIgnored,
             Self::ServersTargetTooLow { .. } | Self::WorkerProcessesTooFew { .. } => Code::WorkerBudget,
+            Self::WorkersPerCpuTooFew { .. } => Code::WorkerBudget,
+            Self::CompilationDiffers { .. } => Code::JitChanged,
+            Self::LeadersHaveOtherCores { .. } => Code::OtherCores,
+            Self::OutlineBypassed => Code::OutlineBypassed,
+            Self::AboveUsualLimit { .. } => Code::ServerTimeout,
             Self::NoWorkersAtZeroCost => Code::SerialPlan,
             Self::WorkersByTableSize { .. } => Code::Downgraded,
         }

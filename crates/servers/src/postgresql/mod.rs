@@ -1,0 +1,113 @@
+//! PostgreSQL, where a setting caps the workers. The leader works too, so DOP d is d - 1 workers.
+
+mod audit;
+mod dialect;
+mod driver;
+mod options;
+mod planning;
+mod replicas;
+mod rules;
+mod stored_code;
+mod translate;
+mod workers;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pxtune_advisor::record::TargetInfo;
+use pxtune_plan::EngineId;
+
+use crate::Failure;
+use crate::link::Link;
+use crate::safety::Tokens;
+use crate::script::Subject;
+use crate::server::{Observed, PendingRun, Prepared, Server, WorkerPool};
+use replicas::Replicas;
+use workers::WorkerSettings;
+
+const SETTINGS: &str = "SELECT name, current_setting(name) FROM pg_settings WHERE name LIKE '%parallel%' \
+    OR name IN ('max_worker_processes', 'max_logical_replication_workers', 'work_mem', 'shared_buffers', 'jit')";
+
+pub struct PostgreSql;
+
+struct PostgreSqlServer {
+    version: String,
+    settings: BTreeMap<String, String>,
+    replicas: Option<Replicas>,
+}
+
+impl PostgreSqlServer {
+    fn recognise(link: &mut Link) -> Result<Self, Failure> {
+        let version = link.column("SHOW server_version")?.concat();
+        let mut server = Self { version, settings: BTreeMap::new(), replicas: Replicas::of(link)? };
+        server.read_settings(link).map(|()| server)
+    }
+
+    fn workers(&self) -> WorkerSettings {
+        WorkerSettings::of(&self.settings)
+    }
+}
+
+impl Server for PostgreSqlServer {
+    fn info(&self) -> TargetInfo {
+        TargetInfo { engine: EngineId::PostgreSql, version: self.version.clone(), settings: self.settings.clone() }
+    }
+
+    fn count_cores(&mut self, _: &mut Link, _: &BTreeSet<String>) -> Result<Option<u32>, Failure> {
+        Ok(None)
+    }
+
+    fn read_settings(&mut self, link: &mut Link) -> Result<(), Failure> {
+        self.settings = link.texts(SETTINGS)?.into_iter().map(|[name, value]| (name, value)).collect();
+        Ok(())
+    }
+
+    fn scratch_warning(&self) -> Option<&'static str> {
+        self.replicas.map(|_| Replicas::WARNING)
+    }
+
+    fn send_to_scratch(&self, link: &mut Link, sql: &str) -> Result<(), Failure> {
+        match self.replicas {
+            Some(replicas) => replicas.send_unseen(link, sql),
+            None => link.execute_slow(sql),
+        }
+    }
+
+    fn check_calls(&self, link: &mut Link, tokens: &Tokens) -> Result<(), Failure> {
+        stored_code::follow(link, stored_code::Reach { calls: tokens.calls(), ..Default::default() }).map(drop)
+    }
+
+    fn audit(&self, link: &mut Link, subject: &Subject) -> Result<Vec<String>, Failure> {
+        audit::live_tables(link, subject)
+    }
+
+    fn plan(
+        &mut self,
+        link: &mut Link,
+        subject: &Subject,
+        dop: u32,
+        _: &BTreeMap<String, u32>,
+    ) -> Result<Prepared, Failure> {
+        // A subscriber may be sent a large transaction before it is rolled back.
+        let decoded = self.replicas.filter(|replicas| subject.effects.creates && replicas.has_decoder);
+        let text = decoded.map_or(subject.text.clone(), |replicas| replicas.unlogged(&subject.text, &subject.tokens));
+        planning::plan(link, subject, &text, dop, self.workers())
+    }
+
+    fn worker_pool(&self) -> Option<WorkerPool> {
+        let when_empty = "run with fewer workers, or none";
+        Some(WorkerPool { workers: self.workers().launchable()?, setting: "max_parallel_workers", when_empty })
+    }
+
+    /// PostgreSQL has no queue: a statement starts with the workers that are free.
+    fn has_room_for(&self, _: &mut Link, _: u32) -> Result<bool, Failure> {
+        Ok(true)
+    }
+
+    fn observe(&mut self, link: &mut Link, pending: &PendingRun) -> Result<Observed, Failure> {
+        workers::observe(link, pending, self.workers())
+    }
+
+    fn worker_budget_sql(&self, workers: u64) -> String {
+        self.workers().budget_sql(workers)
+    }
+}

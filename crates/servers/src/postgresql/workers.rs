@@ -1,0 +1,94 @@
+//! How many workers PostgreSQL can launch, and how many it did.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::link::Link;
+use crate::server::{Observed, PendingRun, unreadable_plan};
+use crate::{Failure, ServerRun};
+
+#[derive(Clone, Copy)]
+pub struct WorkerSettings {
+    pub leader_works: bool,
+    max_parallel_workers: Option<u32>,
+    max_worker_processes: Option<u32>,
+    /// The logical replication launcher keeps one of the worker processes.
+    kept_processes: u32,
+}
+
+impl WorkerSettings {
+    pub fn of(settings: &BTreeMap<String, String>) -> Self {
+        let number = |name: &str| settings.get(name)?.parse::<u32>().ok();
+        Self {
+            leader_works: settings.get("parallel_leader_participation").is_none_or(|value| value != "off"),
+            max_parallel_workers: number("max_parallel_workers"),
+            max_worker_processes: number("max_worker_processes"),
+            kept_processes: u32::from(number("max_logical_replication_workers") != Some(0)),
+        }
+    }
+
+    pub fn workers_for(self, dop: u32) -> u32 {
+        if self.leader_works || dop == 1 { dop - 1 } else { dop }
+    }
+
+    pub fn dop_of(self, workers: u32) -> u32 {
+        (workers + u32::from(self.leader_works)).max(1)
+    }
+
+    fn free_processes(self) -> Option<u32> {
+        Some(self.max_worker_processes?.saturating_sub(self.kept_processes))
+    }
+
+    /// The most workers that can run at once.
+    pub fn launchable(self) -> Option<u32> {
+        Some(self.free_processes()?.min(self.max_parallel_workers?))
+    }
+
+    pub fn budget_sql(self, workers: u64) -> String {
+        let suffices = |most: Option<u32>| most.filter(|most| u64::from(*most) >= workers);
+        if let Some(most) = suffices(self.launchable()) {
+            format!("-- They need max_parallel_workers = {workers}; the server launches {most} already.")
+        } else if suffices(self.free_processes()).is_some() {
+            format!("SET max_parallel_workers = {workers}; -- in each session that runs it")
+        } else {
+            format!(
+                "ALTER SYSTEM SET max_worker_processes = {};\nALTER SYSTEM SET max_parallel_workers = {workers};\n\
+                 -- Then restart the server. A managed one, such as RDS, takes both in its parameter group instead.",
+                workers + u64::from(self.kept_processes)
+            )
+        }
+    }
+}
+
+/// Only EXPLAIN ANALYZE tells the workers launched. It really runs the statement, but returns none of its rows, so a
+/// checksum takes a second run.
+pub fn observe(link: &mut Link, pending: &PendingRun, settings: WorkerSettings) -> Result<Observed, Failure> {
+    let PendingRun { subject, prepared, limit, with_checksum } = *pending;
+    if prepared.pool_workers == 0 {
+        return Ok(Observed::once(ServerRun { actual_dop: Some(1), ..pending.make(link)? }));
+    }
+    let analyse = format!("EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {}", prepared.request.text);
+    let started = Instant::now();
+    let rows = prepared.request.rolled_back(link, subject.is_read_only, |link| {
+        link.within(limit, |link| link.query_measured(&analyse, limit))
+    })?;
+    let seconds = started.elapsed().as_secs_f64();
+    let explained: Value = serde_json::from_str(&rows.into_iter().flatten().flatten().join("\n"))
+        .map_err(|error| unreadable_plan(error.into()))?;
+    let plan = &explained[0]["Plan"];
+    let actual_dop = most_launched(plan).map(|workers| settings.dop_of(workers));
+    if with_checksum && !subject.effects.creates {
+        return Ok(Observed { run: ServerRun { actual_dop, ..pending.make(link)? }, times_run: 2 });
+    }
+    let rows = plan["Actual Rows"].as_f64().unwrap_or_default().round() as u64;
+    Ok(Observed::once(ServerRun { seconds, rows, actual_dop, is_distorted: true, ..ServerRun::default() }))
+}
+
+/// A Gather that was never executed shows no workers, though it was refused none.
+fn most_launched(node: &Value) -> Option<u32> {
+    let own = node["Workers Launched"].as_u64().filter(|_| node["Actual Loops"] != 0).map(|workers| workers as u32);
+    node["Plans"].as_array().into_iter().flatten().filter_map(most_launched).chain(own).max()
+}

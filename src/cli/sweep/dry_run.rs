@@ -1,0 +1,98 @@
+//! `--dry-run` for a server: the real sweep, over a connection that only writes down what it is given.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use pxtune_servers::{ServerOptions, Session, Transcript};
+
+use crate::sweep::{self, Host, NextRun, Settings, Store};
+use crate::targets::Target;
+use crate::targets::server::ServerTarget;
+use crate::workload::{DataOptions, Workload};
+
+const PREFACE: [&str; 3] = [
+    "A real run also reads plans and the catalog, by which it may refuse statements or leave out DOPs.",
+    "Without --cores or --dop, it takes its DOPs from the server's cores.",
+    "A run that every round repeats stands here once.",
+];
+
+pub struct Rehearsal<'a> {
+    pub url: &'a str,
+    pub options: ServerOptions,
+    pub workloads: &'a [Workload],
+    pub data: DataOptions,
+    pub settings: &'a dyn Fn(&dyn Target) -> Result<Settings>,
+}
+
+/// How often the server runs a statement.
+#[derive(Clone, Copy)]
+pub struct RunCount {
+    pub warm_ups: u64,
+    pub per_round: u64,
+}
+
+impl Rehearsal<'_> {
+    /// Returns the script, and each statement's runs by its name.
+    pub fn record(&self) -> Result<(String, BTreeMap<String, RunCount>)> {
+        let transcript = Transcript::default();
+        let (in_one_round, in_two_rounds) = (self.sweep(1, &transcript)?, self.sweep(2, &Transcript::default())?);
+        let count = |(name, runs): (String, u64)| {
+            let per_round = in_two_rounds[&name] - runs;
+            (name, RunCount { warm_ups: runs.saturating_sub(per_round), per_round })
+        };
+        Ok((transcript.script(), in_one_round.into_iter().map(count).collect()))
+    }
+
+    fn sweep(&self, rounds: u32, transcript: &Transcript) -> Result<BTreeMap<String, u64>> {
+        let listener = transcript.clone();
+        let options = ServerOptions { warn: Arc::new(move |text| listener.remark(text)), ..self.options.clone() };
+        let mut target =
+            ServerTarget::new(Session::dry_run(self.url, options, transcript)?, self.workloads, self.data)?;
+        PREFACE.into_iter().for_each(|line| transcript.remark(line));
+        let settings = Settings { runs: Some(rounds), adaptive: false, budget: None, ..(self.settings)(&target)? };
+        let swept = sweep::sweep(&mut target, self.workloads, &settings, &Narrator(transcript), &mut Discard);
+        if let Some(failure) = swept.failure {
+            bail!(failure);
+        }
+        for runs in &swept.measurements.statements {
+            if let Some(cause) = &runs.error {
+                transcript.heading(&format!("{} is not run: {cause}", runs.name));
+            }
+        }
+        Ok(target.session.times_run().clone())
+    }
+}
+
+/// A host whose clock stands still, and whose user is the transcript.
+struct Narrator<'a>(&'a Transcript);
+
+impl Host for Narrator<'_> {
+    fn now(&self) -> f64 {
+        0.0
+    }
+
+    fn calibrate(&self) -> Option<f64> {
+        None
+    }
+
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+
+    fn loading(&self, _: &str, _: usize, _: usize) {}
+
+    fn measuring(&self, run: &NextRun) {
+        self.0.heading(run.statement);
+    }
+
+    fn warn(&self, text: &str) {
+        self.0.remark(text);
+    }
+}
+
+struct Discard;
+
+impl Store for Discard {
+    fn append(&mut self, _: &str, _: bool) {}
+}
