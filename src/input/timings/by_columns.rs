@@ -121,6 +121,14 @@ fn rows_of_one_curve(source: &str, headings: &Headings, mut rows: Vec<Row>, sele
         rows.retain(|row| !is_derived(row));
     }
     let corner = headings.label(&headings.row);
+    // Rows such as `TPS` and `latency` are figures of one curve, and are chosen among as columns are.
+    let names = rows.iter().map(|row| headings.label(row)).collect_vec();
+    let as_header = [corner.as_str()].into_iter().chain(names.iter().map(String::as_str)).collect_vec();
+    if names.iter().all(|name| columns::is_result(name))
+        && let Ok(chosen) = columns::find_values(&as_header, 0)
+    {
+        return Ok(chosen.into_iter().map(|position| rows[position - 1].clone()).collect());
+    }
     let numbers_repeats = !corner.is_empty() && columns::counts_repeats(&corner);
     let labels = rows.iter().map(|row| headings.label(row)).filter(|label| !numbers_repeats && !is_repeat(label));
     if let Some((one, other)) = labels.unique().next_tuple() {

@@ -56,7 +56,9 @@ pub fn read(table: &mut Table, rows: Vec<Row>, selection: &Selection) -> Result<
         let at_row = |cause: String| anyhow!("{source}:{}: {cause}", row.line);
         let own_columns = roles.values.iter().copied().take_while(|column| *column < row.width());
         let filled = own_columns.filter(|column| !is_null(row.cell(*column))).collect_vec();
-        let has_failed = status_column.is_some_and(|column| cells::says_unfinished(row.cell(column)));
+        // A remark may mention a timeout that did not strike, so it counts only in place of a result.
+        let has_failed = status_column.is_some_and(|column| cells::says_failed(row.cell(column)))
+            || (filled.is_empty() && row.cells().any(cells::says_failed));
         let count = parse_count(table, roles.dop, row.cell(roles.dop));
         if (filled.is_empty() && !has_failed) || (count.is_err() && row.cells().any(cells::is_summary)) {
             left_out.push(row.line);

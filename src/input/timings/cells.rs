@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::chinese::in_english;
 use super::columns::{self, Values};
-use crate::input::table::Table;
+use crate::input::table::{Row, Table};
 
 const MAX_DOP: f64 = 1e6;
 const VALUE_RANGE: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
@@ -18,12 +19,15 @@ fn pattern(text: &str) -> Regex {
 static NOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]$"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([^\d.-]*)(\d(?:[\d.,]*\d)?)(\D*)$"));
 static SPREAD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.*?)\s*(?:±|\+/?-)\s*[\d.,]+\s*(\pL*)%?$"));
-static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
+static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?ix) ^(?:[>≥]=?\s*\d.* | .*\b(?:timeout|timed?[\ _-]out|did\ not\ finish)\b.*
-        | (?:dnf|oom|out\ of\ memory|killed|cancell?ed|aborted|fail(?:ed|ure)?|error|crash(?:ed)?|hang|hung)(?:\W.*)?)$",
+        r"(?ix) ^(?:t/o|error|fail|failure|crash|hang)(?:\W|$)
+        | \b(?:timeout|timed?[\ _-]out|(?:not|never|n't)\ (?:finish|complete)\w*|dnf|oom|out\ of\ memory)\b
+        | \b(?:killed|cancell?ed|aborted|failed|crashed|hung)\b",
     )
 });
+/// Such as `> 10 min` and `600+`.
+static LOWER_BOUND: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[>≥]=?\s*\d|^\d[\d.,]*\s*\pL*\+\s*\pL*$|^∞$"));
 
 /// Without Markdown's emphasis and footnote marks.
 pub fn plain(cell: &str) -> String {
@@ -45,7 +49,22 @@ pub fn is_comment(cell: &str) -> bool {
 
 /// Whether a cell in a column of results says that the run did not finish.
 pub fn says_unfinished(cell: &str) -> bool {
-    !is_bare_number(cell) && UNFINISHED.is_match(&plain(cell))
+    says_failed(cell) || (!is_bare_number(cell) && LOWER_BOUND.is_match(&plain(cell)))
+}
+
+/// Whether a cell says so in words.
+pub fn says_failed(cell: &str) -> bool {
+    !is_bare_number(cell) && FAILURE.is_match(&plain(cell))
+}
+
+/// The line under a Markdown table's header.
+pub fn is_rule(row: &Row) -> bool {
+    row.cells().all(|cell| cell.chars().all(|mark| "-:".contains(mark)))
+}
+
+fn says_serial(text: &str) -> bool {
+    let letters = text.replace([' ', '-', '_'], "").to_lowercase();
+    ["serial", "sequential", "noparallel", "nonparallel", "noparallelism"].contains(&letters.as_str())
 }
 
 /// The label of a row that a spreadsheet adds below the data.
@@ -74,15 +93,17 @@ pub enum Count {
     Of(u32),
 }
 
-/// Reads `8`, `8 (default)`, `8 threads`, `PARALLEL(8)` and `serial`.
+/// Reads `8`, `8 (default)`, `8 - default`, `8 threads`, `PARALLEL(8)` and `serial`.
 pub fn parse_count(table: &Table, column: usize, cell: &str) -> Result<Count, String> {
     let text = plain(cell);
     let (before_note, note) = split_note(&text);
-    if ["serial", "noparallel", "no_parallel"].iter().any(|word| before_note.eq_ignore_ascii_case(word)) {
+    let before_note = before_note.split(' ').take_while(|word| !["-", "–", "—"].contains(word)).join(" ");
+    let before_note = before_note.as_str();
+    let has_number = before_note.contains(|mark: char| mark.is_ascii_digit());
+    if says_serial(before_note) || (!has_number && says_serial(note)) {
         return Ok(Count::Serial);
     }
-    let counted =
-        if before_note.contains(|mark: char| mark.is_ascii_digit()) || note.is_empty() { before_note } else { note };
+    let counted = if has_number || note.is_empty() { before_note } else { note };
     let with_words = (!is_bare_number(counted)).then(|| NUMBER.captures(counted)).flatten();
     let number = match with_words.map(|found| found.extract().1) {
         Some([before, number, after]) if columns::only_names_axis(&format!("{before} {after}")) => number,
@@ -97,7 +118,7 @@ pub fn parse_count(table: &Table, column: usize, cell: &str) -> Result<Count, St
 /// The count in a heading such as `4 workers`, `DOP 4 (ms)` or `serial`.
 pub fn heading_count(heading: &str) -> Option<Count> {
     let text = plain(heading);
-    if split_note(&text).0.eq_ignore_ascii_case("serial") {
+    if says_serial(split_note(&text).0) {
         return Some(Count::Serial);
     }
     columns::mentions_axis(&text)?;

@@ -2,6 +2,7 @@
 
 /// A word comes before any shorter one that it contains.
 const WORDS: [(&str, &str); 27] = [
+    ("串行 不开并行 不并行 无并行", "serial"),
     ("并行度 並行度 平行度 并行数 并行", "dop"),
     ("线程数 线程 線程 執行緒 进程数", "threads"),
     ("并发数 并发度 并发 並發 连接数 用户数 客户端数", "clients"),
@@ -26,8 +27,7 @@ const WORDS: [(&str, &str); 27] = [
     ("等待", "wait"),
     ("语句 查询 场景 用例 名称", "name"),
     ("轮次 次数 序号 第", "run"),
-    ("串行", "serial"),
-    ("超时 超時 失败", "timeout"),
+    ("超时 超時 失败 未完成", "timeout"),
     ("合计 总计", "total"),
 ];
 

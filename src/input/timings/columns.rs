@@ -19,7 +19,7 @@ const AXES: [(Axis, &str); 5] = [
 ];
 const THROUGHPUT: &str = "throughput tput tps qps rps iops ops tpm tpmc qph qphh rate speedup";
 /// Throughput that counts requests, which a fixed job's figures do not.
-const REQUEST_RATES: &str = "throughput tput tps qps rps ops tpm tpmc qph qphh";
+const REQUEST_RATES: &str = "throughput tput tps qps rps ops tpm tpmc qph qphh req requests txn transactions queries";
 const LATENCY: &str = "latency lat response rt percentile";
 static PERCENTILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z])p\d\d|\d\d ?(?:%|th\b)|percentile").expect("the pattern is valid"));
@@ -207,7 +207,12 @@ pub fn find_axis(header: &[&str]) -> Result<usize> {
         [(column, _)] => Ok(column),
         [] => bail!("no column is named dop, threads, parallel, workers or load; name one with --dop-column"),
         [(one, _), (other, _), ..] => {
-            bail!("both {:?} and {:?} may be the DOP; choose with --dop-column", header[one], header[other])
+            bail!(
+                "both {:?} and {:?} may be the DOP; choose with --dop-column or, if each holds one DOP's timings, name \
+                 them like \"DOP 4\"",
+                header[one],
+                header[other]
+            )
         }
     }
 }
@@ -224,6 +229,10 @@ pub fn find_values(header: &[&str], axis_column: usize) -> Result<Vec<usize>> {
     let Some(&first) = columns.first() else {
         bail!("no column is named seconds, ms, time, elapsed or throughput; name one with --column");
     };
+    // Each transaction of a load generator has the same queries, so either figure gives the same curve.
+    if columns.iter().map(|column| words(header[*column]).concat()).sorted().eq(["qps", "tps"]) {
+        return Ok(vec![first]);
+    }
     // `q1 seconds` and `q2 seconds` differ in a number too, but are two statements.
     let is_repeat = |column: &usize| {
         let own = words(header[*column]);

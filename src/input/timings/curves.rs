@@ -9,7 +9,7 @@ use super::ListedRun;
 use super::by_rows::{ColumnRoles, basis};
 use super::cells::Count;
 use super::columns;
-use crate::input::table::{Row, Table};
+use crate::input::table::{Row, Table, is_null};
 
 /// Labels stand in the first columns of even a wide table.
 const MOST_LABEL_COLUMNS: usize = 50;
@@ -69,9 +69,11 @@ pub fn ensure_one(source: &str, roles: &ColumnRoles, rows: &[Row], runs: &[Liste
         let name = &roles.names[column];
         // A mixed basis has a finding of its own.
         let holds_basis = rows.iter().all(|row| basis(row.cell(column)).is_some());
-        let is_anonymous_text =
-            name.is_empty() && labels(rows, column).any(|label| label.contains(char::is_alphabetic));
-        if (columns::counts_repeats(name) && !is_anonymous_text) || columns::is_result(name) || holds_basis {
+        let is_word =
+            |label: &str| label.contains(char::is_alphabetic) && !label.contains(char::is_numeric) && !is_null(label);
+        let holds_other_figures =
+            (columns::counts_repeats(name) || columns::is_result(name)) && !labels(rows, column).all(is_word);
+        if holds_basis || holds_other_figures {
             continue;
         }
         let label_at: HashMap<usize, &str> = rows.iter().map(|row| row.line).zip(labels(rows, column)).collect();

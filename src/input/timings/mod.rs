@@ -62,7 +62,7 @@ pub fn read(source: &str, text: String, selection: &Selection) -> Result<Timings
     ensure!(table.width <= MAX_COLUMNS, "{source} has more than {MAX_COLUMNS} columns, the limit");
     let mut rows: Vec<Row> = table.rows().try_collect()?;
     let repeats_header = |row: &Row| table.header.as_ref().is_some_and(|header| header.cells().eq(row.cells()));
-    rows.retain(|row| !cells::is_comment(row.cell(0)) && !repeats_header(row));
+    rows.retain(|row| !cells::is_comment(row.cell(0)) && !cells::is_rule(row) && !repeats_header(row));
     let listing = match by_columns::Headings::find(&table, &rows).filter(|_| selection.dop_column.is_none()) {
         Some(headings) => by_columns::read(&mut table, &headings, rows, selection)?,
         None => by_rows::read(&mut table, rows, selection)?,

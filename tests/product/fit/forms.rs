@@ -44,6 +44,9 @@ fn notes_languages_and_layouts_give_the_same_samples() {
         "线程数,执行时间\n串行,1分30秒\n4,1.5秒\n",
         "max_parallel_workers_per_gather,seconds\n0,90\n3,1.5\n",
         "workers,seconds\n0,90\n3,1.5\n",
+        "|dop|seconds|\n|-|--:|\n|baseline (serial)|90|\n|4 - default|1.5|\n",
+        "query,No parallel,Parallel 4\nload,90,1.5\n",
+        ",DOP=1,DOP=4\nCPU (s),89,5\nElapsed (s),90,1.5\n",
         "query,serial,DOP 4\nload,90,1.5\n",
         "1 thread (ms),4 threads (ms),speedup at 4 threads\n90000,1500,60\n",
         "Nightly\nthreads,1,4\ntime (min),1.5,0.025\nspeedup,1,60\n",
@@ -61,9 +64,14 @@ fn notes_languages_and_layouts_give_the_same_samples() {
 
 #[test]
 fn throughput_wins_over_a_time_that_is_not_the_jobs() {
-    for header in
-        ["threads,tps,p99 (ms)", "threads,TPS,avg RT(ms)", "workers,qps,avg time (ms)", "线程数,吞吐量,平均延迟"]
-    {
+    for header in [
+        "threads,tps,p99 (ms)",
+        "threads,TPS,avg RT(ms)",
+        "workers,qps,avg time (ms)",
+        "threads,req/s,mean (ms)",
+        "threads,tps,qps",
+        "线程数,吞吐量,平均延迟",
+    ] {
         let result = fit(&format!("{header}\n1,100,10\n4,380,10.5\n16,900,17.8\n64,700,91\n"));
         assert_eq!((&result["measure"], &result["advice"]["dop"]), (&json!("throughput"), &json!(16)), "{header}");
     }
@@ -87,6 +95,7 @@ fn two_curves_are_never_averaged_in_silence() {
         assert_eq!(samples(&fit_with(&["--only", only], timings)), "1=[100.0] 4=[30.0] 16=[12.0]", "{timings}");
     }
     assert!(warnings("dop,seconds\n1,100\n4,30\ndop,seconds\n1,400\n4,180\n").contains("--only"));
+    assert!(refusal("run,dop,seconds\nbefore,1,100\nbefore,4,60\nafter,1,20\nafter,4,6\n").contains("--only"));
     assert!(warnings("host,dop,seconds\na,1,100\na,4,30\nb,1,101\nb,4,31\n").contains("read as repeats"));
     assert_eq!(warnings("round,dop,seconds\n1,1,100\n1,4,30\n2,1,140\n2,4,41\n"), "");
 }
@@ -94,10 +103,21 @@ fn two_curves_are_never_averaged_in_silence() {
 #[test]
 fn a_run_that_did_not_finish_is_slower_than_the_rest() {
     let timed_out = file("timed-out.csv");
-    let spellings = ["timeout", "Timed out after 600 s", "> 10 min", "DNF", "OOM", "超时"]
-        .map(|cell| timed_out.replace("timeout", cell));
+    let spellings = [
+        "timeout",
+        "Timed out after 600 s",
+        "> 10 min",
+        "600+",
+        "600 (killed)",
+        "did not complete",
+        "DNF",
+        "OOM",
+        "超时",
+    ]
+    .map(|cell| timed_out.replace("timeout", cell));
     let by_status = "dop,seconds,status\n1,95,ok\n2,51,ok\n4,33,ok\n16,0.2,failed\n".to_owned();
-    for timings in spellings.into_iter().chain([by_status]) {
+    let by_remark = "dop,seconds,note\n1,95,timeout raised\n2,51,\n4,33,\n16,,timed out\n".to_owned();
+    for timings in spellings.into_iter().chain([by_status, by_remark]) {
         let result = fit_with(&["--cores", "32"], &timings);
         assert_eq!([&result["advice"]["dop"], &result["next_dop"]], [4, 8], "{timings}");
         assert!(has_finding(&result, "timeout") && !has_finding(&result, "range-too-low"), "{timings}");

@@ -47,6 +47,15 @@ pub fn find_documents(lines: &[String]) -> Vec<Document> {
     if text.contains("\"\"Node Type\"\"") {
         text = text.replace("\"\"", "\"");
     }
+    // Python prints the plan that its driver has parsed.
+    if text.contains("'Node Type':") {
+        let in_double_quotes = |string: &regex::Captures| match string.get(1) {
+            Some(inner) => format!("\"{}\"", inner.as_str().replace('"', "\\\"")),
+            None => string[0].to_owned(),
+        };
+        let string = regex!(r#""(?:[^"\\]|\\.)*"|'((?:[^'\\]|\\.)*)'"#);
+        text = string.replace_all(&text, in_double_quotes).replace(": True", ": true");
+    }
     let opening = regex!(r#"\{\s*"(?:Node ?Type|ID)"\s*:|"Plan"\s*:\s*\{"#);
     let mut documents = Vec::new();
     let mut next = opening.find(&text);

@@ -234,3 +234,12 @@ fn a_tables_name_stays_a_name() {
     let json = read(r#"{"Plan": {"Node Type": "Seq Scan", "Schema": "s", "Relation Name": "a\"b", "Alias": "x"}}"#);
     assert_eq!(json.signs.tables, [r#""s"."a""b""#]);
 }
+
+#[test]
+fn a_json_plan_may_be_printed_by_python() {
+    let plan = read(
+        r#"[{'Plan': {'Node Type': 'Gather', 'Filter': "(tags = '{a}}')", 'Workers Planned': 3,
+            'Plans': [{'Node Type': 'Seq Scan', 'Parallel Aware': True, 'Filter': '("A" > 1)', 'Alias': 't'}]}}]"#,
+    );
+    assert_eq!((scans(&plan), plan.gaps), ("t=3".into(), vec![]));
+}
