@@ -42,6 +42,61 @@ fn address_space_bytes() -> Option<u64> {
     None
 }
 
+/// The limits that may have kept a thread from starting, to follow such an error.
+pub fn thread_limits() -> String {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Resource, getrlimit};
+        let show = |resource, unit: u64| {
+            getrlimit(resource).current.map_or("unlimited".into(), |limit| (limit / unit).to_string())
+        };
+        let (threads, address_space) = (show(Resource::Nproc, 1), show(Resource::As, 1024));
+        format!("`ulimit -u` is {threads} and `ulimit -v` is {address_space}, and a container may have a pids limit")
+    }
+    #[cfg(not(target_os = "linux"))]
+    "the system limits a user's threads".into()
+}
+
+/// Huge pages speed up large hash tables, but cost each thread megabytes that it does not use.
+pub fn avoid_huge_pages() {
+    // Without it, the memory limit is only reached sooner.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
+}
+
+/// Core-seconds since any fixed moment, on the CPUs that this process may use.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct CoreTime {
+    pub all: f64,
+    pub taken_by_others: f64,
+}
+
+#[cfg(target_os = "linux")]
+pub fn core_time() -> Option<CoreTime> {
+    use rustix::time::{ClockId, clock_gettime};
+
+    const TICKS_A_SECOND: f64 = 100.0;
+    let allowed = rustix::thread::sched_getaffinity(None).ok()?;
+    let (mut all, mut idle) = (0.0, 0.0);
+    for line in std::fs::read_to_string("/proc/stat").ok()?.lines() {
+        let mut fields = line.split_whitespace();
+        let cpu = fields.next().and_then(|name| name.strip_prefix("cpu")?.parse().ok());
+        if cpu.is_some_and(|cpu| cpu < rustix::thread::CpuSet::MAX_CPU && allowed.is_set(cpu)) {
+            // User, nice, system, idle, waiting for I/O, interrupts of two kinds, and stolen by the hypervisor.
+            let ticks: Vec<f64> = fields.take(8).filter_map(|field| field.parse().ok()).collect();
+            all += ticks.iter().sum::<f64>() / TICKS_A_SECOND;
+            idle += ticks.get(3..5)?.iter().sum::<f64>() / TICKS_A_SECOND;
+        }
+    }
+    let own = clock_gettime(ClockId::ProcessCPUTime);
+    Some(CoreTime { all, taken_by_others: all - idle - own.tv_sec as f64 - own.tv_nsec as f64 * 1e-9 })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn core_time() -> Option<CoreTime> {
+    None
+}
+
 /// Confines every thread of the process, present and future, to `cores` of the CPUs that it may use.
 #[cfg(target_os = "linux")]
 pub fn pin(cores: u32) -> std::io::Result<()> {

@@ -204,7 +204,7 @@ WHERE o_orderdate >= DATE '1993-01-01';
 
 -- name: right_deep_select
 SELECT /*+ LEADING(n (c (o l))) USE_HASH(l) USE_HASH((o l)) USE_HASH((c o l))
-           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) HASH HASH)
+           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) BROADCAST NONE)
            NO_PX_JOIN_FILTER(l) NO_PX_JOIN_FILTER((o l)) NO_PX_JOIN_FILTER((c o l)) */
        n.n_name, COUNT(*), SUM(l.l_extendedprice * (1 - l.l_discount))
 FROM nation n
@@ -218,7 +218,7 @@ ORDER BY n.n_name;
 -- name: right_deep_insert
 INSERT INTO sales (orderkey, linenumber, custkey, regionkey, nationname, orderdate, revenue)
 SELECT /*+ LEADING(n (c (o l))) USE_HASH(l) USE_HASH((o l)) USE_HASH((c o l))
-           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) HASH HASH)
+           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) BROADCAST NONE)
            NO_PX_JOIN_FILTER(l) NO_PX_JOIN_FILTER((o l)) NO_PX_JOIN_FILTER((c o l)) */
        l.l_orderkey, l.l_linenumber, c.c_custkey, n.n_regionkey, n.n_name, o.o_orderdate,
        l.l_extendedprice * (1 - l.l_discount)
@@ -230,7 +230,7 @@ WHERE n.n_regionkey <= 1 AND o.o_orderdate >= DATE '1994-01-01';
 
 -- name: right_deep_update
 UPDATE /*+ LEADING(n (c (o l))) USE_HASH(l) USE_HASH((o l)) USE_HASH((c o l))
-           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) HASH HASH)
+           PQ_DISTRIBUTE(l HASH HASH) PQ_DISTRIBUTE((o l) HASH HASH) PQ_DISTRIBUTE((c o l) BROADCAST NONE)
            NO_PX_JOIN_FILTER(l) NO_PX_JOIN_FILTER((o l)) NO_PX_JOIN_FILTER((c o l)) */
        nation n
 JOIN customer c ON c.c_nationkey = n.n_nationkey

@@ -4,23 +4,20 @@ mod advise;
 mod compare;
 mod completions;
 mod fit;
+mod goal;
 mod report;
+mod signals;
 mod sql;
 mod sweep;
 mod values;
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 use pxtune_engine::session::STACK_BYTES;
-
-/// Some tools signal twice at once, which must not cost the samples.
-const TIME_TO_STOP: Duration = Duration::from_secs(2);
+use signals::catch_interrupt;
 
 /// Finds the degree of parallelism (DOP) that a SQL statement should get, by measuring it.
 #[derive(Parser)]
@@ -75,7 +72,7 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     // The size of the main thread's stack cannot be chosen.
     let thread = std::thread::Builder::new().name("pxtune".into()).stack_size(STACK_BYTES).spawn(|| run(command));
-    let result = thread.map_err(anyhow::Error::from).and_then(|thread| {
+    let result = thread.map_err(no_thread).and_then(|thread| {
         thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("this is a fault in pxtune; please report it")))
     });
     let status = result.unwrap_or_else(|error| {
@@ -88,7 +85,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Sweep(args) => sweep::run(*args),
-        Command::Sql(args) => sql::run(args),
+        Command::Sql(args) => start_loading_threads().and_then(|()| sql::run(args)),
         Command::Advise(args) => advise::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Report(args) => report::run(args),
@@ -118,20 +115,11 @@ fn report_error(error: &anyhow::Error) {
     note(&format!("error: {error:#}"));
 }
 
-/// The flag that Ctrl-C sets. If stopping stalls, another Ctrl-C ends the process.
-fn catch_interrupt() -> anyhow::Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let handler_flag = Arc::clone(&flag);
-    let mut first = Instant::now();
-    ctrlc::set_handler(move || {
-        if !handler_flag.swap(true, Ordering::Relaxed) {
-            first = Instant::now();
-        } else if first.elapsed() > TIME_TO_STOP {
-            note(
-                "Ended without cleaning up. A server rolls back by itself, and the next sweep names any scratch space.",
-            );
-            std::process::exit(Status::Interrupted as i32);
-        }
-    })?;
-    Ok(flag)
+fn no_thread(cause: impl std::fmt::Display) -> anyhow::Error {
+    anyhow::anyhow!("cannot start a thread: {cause}; {}", crate::machine::thread_limits())
+}
+
+/// Starts the threads that load tables, which would otherwise start unasked, and panic if they cannot.
+fn start_loading_threads() -> anyhow::Result<()> {
+    rayon::ThreadPoolBuilder::new().build_global().map_err(no_thread)
 }

@@ -1,18 +1,21 @@
 //! `pxtune report`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::Run;
 
+use super::goal::{DEFAULT_TOLERANCE_PERCENT, GoalFlags};
 use super::{Format, Status, Usage, note, print, values, warn};
-use crate::input::saved_run::{MEASUREMENTS_FILE, SavedRun, read_measurements};
+use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun, read_measurements};
 use crate::report;
 
 /// Draw a saved run again, or advise again from its measurements
 ///
-/// Nothing is run. Advising again needs the measurements.jsonl that the sweep saved beside run.json.
+/// Nothing is run. Advising again needs the measurements.jsonl that the sweep saved beside run.json,
+/// and what no flag changes stays as the saved run has it.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  pxtune report reports/example/run.json --out review\n  pxtune report night/run.json --cores 8",
@@ -28,27 +31,28 @@ pub struct Args {
     /// How to print the advice
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
-    #[command(flatten, next_help_heading = "Advise again")]
-    changes: Changes,
-}
-
-/// What is not given stays as the saved run has it.
-#[derive(clap::Args, Default, PartialEq)]
-struct Changes {
-    /// Advise the smallest DOP whose time is within this much of the best
-    #[arg(long, value_name = "PERCENT", value_parser = values::percent(100.0))]
-    tolerance: Option<f64>,
-    /// Advise only DOPs whose peak workers fit in N
-    #[arg(long, value_name = "N", value_parser = values::count(u32::MAX))]
-    max_workers: Option<u32>,
     /// Project the built-in engine's recorded work onto N cores
     #[arg(long, value_name = "N", value_parser = values::cores)]
     cores: Option<u32>,
+    #[command(flatten)]
+    goal: GoalFlags,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let saved = SavedRun::open(&args.run)?;
-    let advised_again = if args.changes == Changes::default() { None } else { advise_again(&saved, &args.changes)? };
+    let saved = open(&args.run)?;
+    let changes = args.goal.given().chain(args.cores.map(|_| "--cores")).join(", ");
+    let advised_again = match saved.measurements_path() {
+        _ if changes.is_empty() => None,
+        Some(path) => Some(advise(&path, args.cores.or(Some(saved.run.cores)), args.goal.change(saved.run.goal()))?),
+        None => {
+            warn(&format!(
+                "cannot advise again with {changes}: the {MEASUREMENTS_FILE} of this sweep is not beside {}. This is the \
+                 advice that was saved; a new sweep keeps its measurements",
+                saved.path.display()
+            ));
+            None
+        }
+    };
     let run = advised_again.as_ref().unwrap_or(&saved.run);
     let page = match &args.out {
         Some(folder) => report::save_copy(run, &saved, folder)?,
@@ -62,40 +66,25 @@ pub fn run(args: Args) -> Result<Status> {
     Ok(Status::Done)
 }
 
-/// `None`, after a warning, where the measurements are missing.
-fn advise_again(saved: &SavedRun, changes: &Changes) -> Result<Option<Run>> {
-    let Some(path) = saved.measurements_path() else {
-        warn(&format!(
-            "cannot advise again with {}: the {MEASUREMENTS_FILE} of this sweep is not beside {}. This is the advice \
-             that was saved; a new sweep keeps its measurements",
-            changes.flags().join(", "),
-            saved.path.display()
-        ));
-        return Ok(None);
-    };
-    let measurements = read_measurements(&path)?;
-    let goal = Goal {
-        tolerance_percent: changes.tolerance.unwrap_or(saved.run.tolerance_percent),
-        max_workers: changes.max_workers.or(saved.run.max_workers),
-    };
-    let conclusion = pxtune_advisor::conclude(&measurements, changes.cores.unwrap_or(saved.run.cores), goal);
-    let conclusion = conclusion.map_err(|_| {
-        Usage(format!(
-            "--cores: these runs were timed by the wall clock and recorded no work, so they hold only for the {} cores \
-             that they ran on",
-            measurements.conditions.cores
-        ))
-    })?;
-    Ok(Some(report::record(&conclusion)))
+/// A sweep that was killed, or is still running, has measurements and no run.json yet.
+fn open(path: &Path) -> Result<SavedRun> {
+    let path = if path.is_dir() { path.join(RUN_FILE) } else { path.to_owned() };
+    let measurements = path.with_file_name(MEASUREMENTS_FILE);
+    if path.ends_with(RUN_FILE) && !path.exists() && measurements.is_file() {
+        return Ok(SavedRun { run: advise(&measurements, None, Goal::within(DEFAULT_TOLERANCE_PERCENT))?, path });
+    }
+    SavedRun::open(&path)
 }
 
-impl Changes {
-    fn flags(&self) -> Vec<&'static str> {
-        let given = [
-            ("--tolerance", self.tolerance.is_some()),
-            ("--max-workers", self.max_workers.is_some()),
-            ("--cores", self.cores.is_some()),
-        ];
-        given.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag)).collect()
-    }
+/// Without `cores`, for those that the sweep was made for.
+fn advise(measurements: &Path, cores: Option<u32>, goal: Goal) -> Result<Run> {
+    let (measurements, _) = read_measurements(measurements)?;
+    let swept_cores = measurements.conditions.cores;
+    let conclusion = pxtune_advisor::conclude(&measurements, cores.unwrap_or(swept_cores), goal).map_err(|_| {
+        Usage(format!(
+            "--cores: these runs were timed by the wall clock and recorded no work, so they hold only for the \
+             {swept_cores} cores that they ran on"
+        ))
+    })?;
+    Ok(report::record(&conclusion))
 }

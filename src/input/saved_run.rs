@@ -1,7 +1,7 @@
 //! Reads what a sweep saved: run.json, and the measurements beside it.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -88,12 +88,13 @@ fn next_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> Result<bool> {
     Ok(line.ends_with(b"\n"))
 }
 
-pub fn read_measurements(path: &Path) -> Result<Measurements> {
+/// Also returns the length of the whole lines.
+pub fn read_measurements(path: &Path) -> Result<(Measurements, u64)> {
     let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let limit = bytesize::ByteSize(MOST_MEASUREMENTS_BYTES);
     ensure!(file.metadata()?.len() <= limit.0, "{} is larger than the limit of {limit}", path.display());
     let (mut reader, mut line, mut line_number) = (BufReader::new(file), Vec::new(), 1);
-    let mut read = || -> Result<Measurements> {
+    let mut read = || -> Result<(Measurements, u64)> {
         next_line(&mut reader, &mut line)?;
         check_format(&line, measurements::FORMAT)?;
         let conditions: Conditions = serde_json::from_slice(&line)?;
@@ -102,7 +103,7 @@ pub fn read_measurements(path: &Path) -> Result<Measurements> {
         loop {
             line_number += 1;
             if !next_line(&mut reader, &mut line)? {
-                return Ok(measurements);
+                return Ok((measurements, reader.stream_position()? - line.len() as u64));
             } else if !line.trim_ascii().is_empty() {
                 measurements.add(serde_json::from_slice(&line)?)?;
             }

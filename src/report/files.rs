@@ -11,11 +11,13 @@ use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE};
 
 pub const PAGE: &str = "report.html";
 pub const SAMPLES: &str = "samples.csv";
+/// All that a sweep saves.
+pub const ALL_FILES: [&str; 4] = [MEASUREMENTS_FILE, RUN_FILE, SAMPLES, PAGE];
 
 /// Creates the folder and proves that it can be written, leaving the files in it as they are.
 pub fn check_writable(folder: &Path) -> Result<()> {
     draft(folder).with_context(|| format!("cannot write to the folder {}", folder.display()))?;
-    for path in [PAGE, RUN_FILE, SAMPLES, MEASUREMENTS_FILE].map(|name| folder.join(name)) {
+    for path in ALL_FILES.map(|name| folder.join(name)) {
         ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
     }
     Ok(())

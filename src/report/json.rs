@@ -47,6 +47,8 @@ pub fn fit_json(fit: &Fit) -> Result<String> {
         "model": model,
         "advice": {
             "dop": choice.dop,
+            "fastest_dop": choice.fastest_dop,
+            "balanced_dop": choice.balanced_dop,
             "range": choice.range,
             "verdict": fit.verdict(),
             "reason": wording::fit_reason(fit),

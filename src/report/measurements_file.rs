@@ -1,37 +1,80 @@
 //! Appends a sweep's measurements to their file as they come.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use pxtune_advisor::measurements::Measurements;
 
-use crate::input::saved_run::MEASUREMENTS_FILE;
+use super::files::ALL_FILES;
+use crate::input::saved_run::{MEASUREMENTS_FILE, read_measurements};
 use crate::sweep::Store;
 
 pub struct MeasurementsFile {
-    path: PathBuf,
-    /// Created with the first sample, so that a sweep that fails at its start replaces nothing.
+    folder: PathBuf,
+    /// Opened with the first sample, so that a sweep which measures nothing replaces nothing.
     file: Option<File>,
     /// Lines that are not on disk yet. After a failed write, the next one tries them again.
     unsaved: Vec<u8>,
+    has_samples: bool,
+    /// Where the folder's earlier run went.
+    pub moved_aside: Option<PathBuf>,
 }
 
 impl MeasurementsFile {
     pub fn new(folder: &Path) -> Self {
-        Self { path: folder.join(MEASUREMENTS_FILE), file: None, unsaved: Vec::new() }
+        Self { folder: folder.into(), file: None, unsaved: Vec::new(), has_samples: false, moved_aside: None }
+    }
+
+    /// Goes on with the folder's measurements. There are none if the sweep was killed before its first sample.
+    pub fn resume(folder: &Path) -> Result<(Self, Option<Measurements>)> {
+        let path = folder.join(MEASUREMENTS_FILE);
+        if path.metadata().map_or(true, |file| file.len() == 0) {
+            return Ok((Self::new(folder), None));
+        }
+        let file =
+            File::options().append(true).open(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            return Err(anyhow!("another sweep is still writing {}", path.display()));
+        }
+        let (measurements, whole_lines_bytes) = read_measurements(&path)?;
+        file.set_len(whole_lines_bytes)?;
+        Ok((Self { file: Some(file), has_samples: true, ..Self::new(folder) }, Some(measurements)))
+    }
+
+    /// Whether saving would put a sweep that measured nothing in the place of an earlier one.
+    pub fn would_replace_better(&self) -> bool {
+        !self.has_samples && self.earlier_files().next().is_some()
     }
 
     /// Saves whatever is left.
-    pub fn finish(mut self) -> Result<()> {
-        self.flush().with_context(|| format!("cannot write {}", self.path.display()))
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush().with_context(|| format!("cannot write {}", self.folder.join(MEASUREMENTS_FILE).display()))
+    }
+
+    fn earlier_files(&self) -> impl Iterator<Item = &'static str> {
+        ALL_FILES.into_iter().filter(|name| self.folder.join(name).is_file())
+    }
+
+    fn create(&mut self) -> io::Result<File> {
+        let earlier: Vec<_> = self.earlier_files().collect();
+        if !earlier.is_empty() {
+            let mut names = (1..).map(|number| self.folder.join(format!("earlier-{number}")));
+            let aside = names.find(|folder| !folder.exists()).unwrap_or_default();
+            fs::create_dir(&aside)?;
+            earlier.iter().try_for_each(|name| fs::rename(self.folder.join(name), aside.join(name)))?;
+            self.moved_aside = Some(aside);
+        }
+        let file = File::create(self.folder.join(MEASUREMENTS_FILE))?;
+        // The lock only keeps --resume away from a sweep that is still running, and not every file system has locks.
+        let _ = file.try_lock();
+        Ok(file)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(File::create(&self.path)?),
-        };
+        let file = self.file.take().map_or_else(|| self.create(), Ok)?;
+        let file = self.file.insert(file);
         while !self.unsaved.is_empty() {
             let written = file.write(&self.unsaved)?;
             if written == 0 {
@@ -46,7 +89,8 @@ impl MeasurementsFile {
 impl Store for MeasurementsFile {
     fn append(&mut self, line: &str, is_sample: bool) {
         self.unsaved.extend(line.bytes().chain([b'\n']));
-        if is_sample || self.file.is_some() {
+        self.has_samples |= is_sample;
+        if self.has_samples {
             // A full disk is no reason to stop measuring; `finish` reports it if it lasts.
             let _ = self.flush();
         }

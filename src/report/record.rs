@@ -2,7 +2,7 @@
 
 use pxtune_advisor::conclude::{Conclusion, Recommendation, StatementConclusion};
 use pxtune_advisor::measurements::Ending;
-use pxtune_advisor::record::{Advice, FORMAT, Run, Statement};
+use pxtune_advisor::record::{Advice, CoresFrom, FORMAT, Run, Statement};
 
 use super::wording;
 
@@ -12,6 +12,7 @@ pub fn record(conclusion: &Conclusion) -> Run {
     Run {
         format: FORMAT,
         cores: conclusion.cores,
+        cores_from: Some(if conclusion.cores == conditions.cores { conditions.cores_from } else { CoresFrom::Flag }),
         basis: conclusion.basis,
         clients: conditions.clients,
         machine: conditions.machine.clone(),
@@ -21,6 +22,8 @@ pub fn record(conclusion: &Conclusion) -> Run {
         workload: conditions.workload.clone(),
         scale: conditions.scale,
         seed: conditions.seed,
+        goal: conclusion.goal.objective.into(),
+        deadline_seconds: conclusion.goal.deadline(),
         tolerance_percent: conclusion.goal.tolerance_percent,
         max_workers: conclusion.goal.max_workers,
         io_latency_seconds: conditions.io_latency_seconds,
@@ -44,6 +47,7 @@ fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statem
         shape: typical.and_then(|plan| plan.facts.shape),
         concurrent_dfos: typical.and_then(|plan| plan.facts.concurrent_dfos),
         basis: (typical.is_some() && statement.basis != conclusion.basis).then_some(statement.basis),
+        other_load: runs.other_load(),
         rows: runs.rows(),
         plan: shown.map(|plan| plan.text.clone()).unwrap_or_default(),
         dfos: shown.map(|plan| plan.dfos.clone()).unwrap_or_default(),
@@ -59,6 +63,8 @@ fn advice(conclusion: &Conclusion, statement: &StatementConclusion, chosen: &Rec
     let at = &statement.runs.dops[&choice.dop];
     Advice {
         dop: choice.dop,
+        fastest_dop: Some(choice.fastest_dop),
+        balanced_dop: Some(choice.balanced_dop),
         range: choice.range,
         rule_dop: chosen.rule_dop,
         verdict: choice.verdict(),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::terminal::{self, WIDTH, layout, list, paragraph, table};
 use super::{findings, words};
-use pxtune_advisor::record::{Advice, Point, Run, Statement};
+use pxtune_advisor::record::{Advice, GoalName, Point, Run, Statement};
 
 const CURVE_WIDTH: usize = 12;
 const CURVE_LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -44,6 +44,35 @@ fn heading(run: &Run) -> String {
 }
 
 fn shapes(run: &Run) -> String {
+    if run.shapes.iter().any(|shape| shape.fastest_dop.is_none()) {
+        return unpriced_shapes(run);
+    }
+    let has_deadline = run.goal == GoalName::Deadline;
+    let rows = run.shapes.iter().map(|shape| {
+        let dop = |goal: GoalName, dop: Option<u32>| {
+            marked(dop.unwrap_or(shape.dop), goal == run.goal && words::is_uncertain(run, shape))
+        };
+        let priced = |dop: String, price| [dop].into_iter().chain(words::price(price));
+        let second = if has_deadline {
+            priced(dop(GoalName::Deadline, None), shape.price)
+        } else {
+            priced(dop(GoalName::Balanced, shape.balanced_dop), shape.balanced_price)
+        };
+        let first = [shape.shape.to_string(), dop(GoalName::Fastest, shape.fastest_dop)];
+        first.into_iter().chain(second).chain(priced(shape.rule_dop.to_string(), shape.rule_price)).collect()
+    });
+    let (second, meaning) = if has_deadline {
+        ("In time ", "In time: the cheapest DOP that meets the deadline.")
+    } else {
+        ("Balanced ", "Balanced: the DOP for a server that others use.")
+    };
+    let table = table(&["Shape", "Fastest ", second, "time", "workers", "Rule", "time", "workers"], rows);
+    let legend = format!("{meaning} Rule: the rule of thumb. Time and workers are against the fastest DOP's.");
+    if table.is_empty() { table } else { format!("{table}\n{}", paragraph(&legend)) }
+}
+
+/// For a run that was saved without prices.
+fn unpriced_shapes(run: &Run) -> String {
     let rows = run.shapes.iter().map(|shape| {
         vec![
             shape.shape.to_string(),
@@ -87,12 +116,13 @@ fn hints(advised: &[(&Statement, &Advice)]) -> String {
     let names = advised.iter().map(|(statement, _)| textwrap::core::display_width(&statement.name));
     let column = names.filter(|width| *width < WIDTH / 3).max().unwrap_or(0);
     let lines = advised.iter().map(|(statement, advice)| {
-        let line = format!("  {:column$}  {}", statement.name, advice.hint);
+        let hint = words::instead_of_hint(statement, advice).unwrap_or(&advice.hint);
+        let line = format!("  {:column$}  {hint}", statement.name);
         if textwrap::core::display_width(&line) <= WIDTH {
             line
         } else {
             let name = textwrap::fill(&statement.name, layout("  ", "  "));
-            format!("{name}\n{}", wrapped_hint(&advice.hint))
+            format!("{name}\n{}", wrapped_hint(hint))
         }
     });
     format!("Hints\n{}", lines.format("\n"))
@@ -112,12 +142,19 @@ fn wrapped_hint(hint: &str) -> String {
 
 fn details(statement: &Statement, advice: &Advice) -> String {
     let rows = statement.points.iter().map(|point| {
-        let roles = [(advice.dop, "advised"), (advice.rule_dop, "rule")];
+        let other = |dop: Option<u32>| dop.filter(|dop| *dop != advice.dop).unwrap_or(0);
+        let roles = [
+            (advice.dop, "advised"),
+            (other(advice.fastest_dop), "fastest"),
+            (other(advice.balanced_dop), "balanced"),
+            (advice.rule_dop, "rule"),
+        ];
         vec![
             format!("  {}", point.dop),
             point.workers.max(1).to_string(),
             words::seconds(point.seconds),
             format!("{} to {}", words::seconds(point.low), words::seconds(point.high)),
+            point.cpu_seconds.map_or(words::UNKNOWN.into(), words::seconds),
             point.samples.len().to_string(),
             roles.iter().filter(|(dop, _)| *dop == point.dop).map(|(_, role)| role).join(", "),
         ]
@@ -126,7 +163,7 @@ fn details(statement: &Statement, advice: &Advice) -> String {
     format!(
         "{}\n\n{}",
         list(&statement.name, reasons),
-        table(&["  DOP", "Workers", "Time", "Interval", "Runs", ""], rows)
+        table(&["  DOP", "Workers", "Time", "Interval", "CPU time", "Runs", ""], rows)
     )
 }
 

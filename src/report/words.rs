@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use pxtune_advisor::record::{Advice, Basis, Run, ShapeAdvice, Statement, Verdict};
+use pxtune_advisor::findings::Code;
+use pxtune_advisor::record::{Advice, Basis, CoresFrom, GoalName, Price, Run, ShapeAdvice, Statement, Verdict};
 use pxtune_plan::EngineId;
 
 /// Stands for a figure that is not known.
@@ -72,6 +73,9 @@ pub fn basis_detail(run: &Run) -> String {
         Basis::Measured if run.target.engine == EngineId::Builtin => {
             format!("on the wall clock, on {cores} of this machine")
         }
+        Basis::Measured if run.cores_from == Some(CoresFrom::Flag) => {
+            format!("on the wall clock, on the server itself, which has {cores} as --cores says")
+        }
         Basis::Measured => "on the wall clock, on the server itself".into(),
         Basis::Projected => {
             format!(
@@ -95,6 +99,8 @@ pub fn setting(run: &Run) -> Vec<String> {
         Some(format!("workload {}", run.workload)),
         run.scale.map(|scale| format!("TPC-H scale {scale}")),
         (run.clients > 1).then(|| format!("{} clients at once", run.clients)),
+        (run.goal == GoalName::Balanced).then(|| "goal balanced".into()),
+        run.deadline_seconds.map(|deadline| format!("deadline {}", duration(deadline))),
         run.max_workers.map(|most| format!("at most {}", count(most, "worker"))),
         (run.io_latency_seconds > 0.0).then(|| format!("{} for each read", seconds(run.io_latency_seconds))),
     ];
@@ -133,10 +139,27 @@ pub fn worst_loss(loss: Option<f64>) -> String {
     loss.map_or("not run".into(), change)
 }
 
-/// Whether a shape's value rests on a statement that the samples could not settle.
 pub fn is_uncertain(run: &Run, shape: &ShapeAdvice) -> bool {
+    // A run that was saved without shapes' verdicts has only its statements' to go by.
     let of_shape = run.statements.iter().filter(|statement| statement.shape == Some(shape.shape));
-    of_shape.filter_map(|statement| statement.advice.as_ref()).any(is_inconclusive)
+    let by_statements = || of_shape.filter_map(|statement| statement.advice.as_ref()).any(is_inconclusive);
+    shape.verdict.map_or_else(by_statements, |verdict| verdict == Verdict::Inconclusive)
+}
+
+/// A DOP's time and workers against the fastest DOP's.
+pub fn price(price: Option<Price>) -> [String; 2] {
+    price.map_or([UNKNOWN; 2].map(String::from), |price| [price.time, price.workers].map(|ratio| change(ratio - 1.0)))
+}
+
+/// What to do in place of pasting the hint, where there is nothing to paste.
+pub fn instead_of_hint(statement: &Statement, advice: &Advice) -> Option<&'static str> {
+    let has_own_dop = statement.findings.iter().any(|finding| finding.code.parse() == Ok(Code::HintReplaced));
+    match advice.dop {
+        _ if statement.rows == Some(0) => Some("no hint: it touched no rows"),
+        1 if has_own_dop => Some("leave it serial: remove its PARALLEL hint"),
+        1 => Some("leave it serial"),
+        _ => None,
+    }
 }
 
 pub fn failure(statement: &Statement) -> &str {

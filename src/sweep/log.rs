@@ -25,6 +25,10 @@ impl<'a> Log<'a> {
         Self { measurements: Measurements::new(conditions), store }
     }
 
+    pub fn resume(measurements: Measurements, store: &'a mut dyn Store) -> Self {
+        Self { measurements, store }
+    }
+
     pub fn add(&mut self, entry: &Entry) -> Result<(), Failure> {
         let line = serde_json::to_string(entry).map_err(unsavable)?;
         // Saving rounds the times. Going by the saved line makes the advice the same when the file is read again.

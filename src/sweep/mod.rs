@@ -4,6 +4,7 @@
 //! asks for a checked warm-up and then shuffled rounds, the `timetable` shares the time among the queues, and the
 //! `runner` makes each run and adds it to the `log`.
 
+mod conditions;
 mod dops;
 mod log;
 mod per_table;
@@ -19,18 +20,19 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
-use pxtune_advisor::measurements::{Conditions, Ending, Entry, FORMAT, Measurements};
-use pxtune_advisor::record::{Basis, Machine};
+use pxtune_advisor::measurements::{Ending, Entry, Measurements};
+use pxtune_advisor::record::{Basis, CoresFrom, Machine, TargetInfo};
 use pxtune_sql::Kind;
 
-use crate::machine;
+use crate::machine::{self, CoreTime};
 use crate::targets::{Failure, Target};
-use crate::workload::{Data, Load, NamedStatement, Step, Workload};
+use crate::workload::{NamedStatement, Workload};
+pub use conditions::{check_resumable, conditions};
 pub use dops::{MOST_DOP, default_dops};
 use log::Log;
 pub use log::Store;
 use queue::RunQueue;
-pub use queue::{RunPurpose, planned_runs};
+pub use queue::{QueuedRun, RunPurpose, planned_runs};
 use runner::Runner;
 pub use select::select;
 use timetable::Timetable;
@@ -38,6 +40,9 @@ use timetable::Timetable;
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub cores: u32,
+    pub cores_from: CoresFrom,
+    /// `--cores`, where the server reports another number.
+    pub cores_asked: Option<u32>,
     pub basis: Basis,
     pub clients: u32,
     /// In rising order.
@@ -53,6 +58,8 @@ pub struct Settings {
     pub scale: f64,
     pub io_latency: Option<Duration>,
     pub machine: Machine,
+    /// The server's host, port and database.
+    pub server: Option<String>,
     /// RFC 3339.
     pub started: String,
 }
@@ -70,8 +77,7 @@ pub fn basis_on_this_machine(cores: u32, clients: u32) -> Result<Basis, String> 
 /// The run that is about to start.
 pub struct NextRun<'a> {
     pub statement: &'a str,
-    pub dop: u32,
-    pub purpose: RunPurpose,
+    pub run: QueuedRun,
     pub seconds_left: Option<f64>,
 }
 
@@ -81,31 +87,40 @@ pub trait Host: Sync {
     fn now(&self) -> f64;
     /// Times a fixed loop, if one is due and this machine's speed matters.
     fn calibrate(&self) -> Option<f64>;
+    /// Where the runs use this machine's cores, and the system tells.
+    fn core_time(&self) -> Option<CoreTime>;
     fn is_interrupted(&self) -> bool;
     fn loading(&self, step: &str, done: usize, total: usize);
-    fn measuring(&self, run: &NextRun);
+    fn measuring(&self, next: &NextRun);
     fn warn(&self, text: &str);
 }
 
 pub struct Swept {
     pub measurements: Measurements,
-    /// What ended the sweep early, or kept the target from cleaning up.
+    /// What ended the sweep early.
     pub failure: Option<Failure>,
 }
 
-/// Sweeps every statement, and leaves the target clean whatever happens.
+/// Sweeps every statement, after any `earlier` measurements. The target is left for the caller to clean up, so that
+/// nothing which was measured has to wait for a server that no longer answers.
 pub fn sweep(
     target: &mut dyn Target,
     workloads: &[Workload],
     settings: &Settings,
     host: &dyn Host,
     store: &mut dyn Store,
+    earlier: Option<Measurements>,
 ) -> Swept {
-    let log = Log::new(conditions(target, workloads, settings), store);
+    let earlier_target = earlier.as_ref().map(|earlier| earlier.conditions.target.clone());
+    let mut log = match earlier {
+        Some(earlier) => Log::resume(earlier, store),
+        None => Log::new(conditions(target, workloads, settings), store),
+    };
+    let begun = if earlier_target.is_some() { log.add(&Entry::Resumed) } else { log_statements(workloads, &mut log) };
     let mut runner = Runner::new(target, host, settings, log);
     let mut timetable = Timetable::new(workloads.iter().flat_map(Workload::measured).count(), host.now(), settings);
-    let measured = log_statements(workloads, &mut runner.log)
-        .and_then(|()| workloads.iter().try_for_each(|workload| measure(workload, &mut timetable, &mut runner)));
+    let measure = |workload| measure(workload, earlier_target.as_ref(), &mut timetable, &mut runner);
+    let measured = begun.and_then(|()| workloads.iter().try_for_each(measure));
     let stopped = measured.err().or(host.is_interrupted().then_some(Failure::Interrupted));
     let ending = match &stopped {
         None if timetable.cut_short => Ending::BudgetSpent,
@@ -114,33 +129,7 @@ pub fn sweep(
         Some(failure) => Ending::Failed(failure.to_string()),
     };
     let unlogged = runner.log.add(&Entry::End { ending }).err();
-    let unclean = runner.target.finish().err();
-    if let (Some(_), Some(unclean)) = (&stopped, &unclean) {
-        host.warn(&unclean.to_string());
-    }
-    Swept { measurements: runner.log.measurements, failure: stopped.or(unclean).or(unlogged) }
-}
-
-fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settings) -> Conditions {
-    let capabilities = target.capabilities();
-    let is_tpch = |step: &Step| matches!(step, Step::Load(Load { data: Data::Tpch, .. }));
-    let io_latency = settings.io_latency.or(workloads.iter().filter_map(|workload| workload.io_latency).max());
-    Conditions {
-        format: FORMAT,
-        started: settings.started.clone(),
-        workload: workloads.iter().map(|workload| &workload.name).join(", "),
-        scale: workloads.iter().flat_map(|workload| &workload.steps).any(is_tpch).then_some(settings.scale),
-        seed: settings.seed,
-        cores: settings.cores,
-        basis: settings.basis,
-        clients: settings.clients,
-        dops: settings.dops.clone(),
-        io_latency_seconds: io_latency.filter(|_| capabilities.records_work).unwrap_or_default().as_secs_f64(),
-        machine: settings.machine.clone(),
-        capabilities,
-        target: target.info(),
-        debug_build: cfg!(debug_assertions),
-    }
+    Swept { measurements: runner.log.measurements, failure: stopped.or(unlogged) }
 }
 
 /// Naming them all first lets the advice list those that the sweep never reached.
@@ -151,7 +140,12 @@ fn log_statements(workloads: &[Workload], log: &mut Log) -> Result<(), Failure> 
     })
 }
 
-fn measure(workload: &Workload, timetable: &mut Timetable, runner: &mut Runner) -> Result<(), Failure> {
+fn measure(
+    workload: &Workload,
+    earlier_target: Option<&TargetInfo>,
+    timetable: &mut Timetable,
+    runner: &mut Runner,
+) -> Result<(), Failure> {
     let host = runner.host;
     let start = host.now();
     if timetable.is_spent(start) {
@@ -161,7 +155,11 @@ fn measure(workload: &Workload, timetable: &mut Timetable, runner: &mut Runner) 
     for warning in runner.target.prepare(workload, &|step, done, total| host.loading(step, done, total))? {
         host.warn(&warning);
     }
-    runner.log.add(&Entry::Target(runner.target.info()))?;
+    let target = runner.target.info();
+    if let Some(earlier) = earlier_target {
+        conditions::check_same_settings(earlier, &target).map_err(Failure::Fatal)?;
+    }
+    runner.log.add(&Entry::Target(target))?;
     timetable.note_loading(host.now() - start);
 
     let mut queues = Vec::new();
@@ -199,7 +197,7 @@ fn add_details(statement: &NamedStatement, hints_end: f64, runner: &mut Runner) 
     }
     match runner.try_dops_per_table(statement) {
         // The advice stands without them.
-        Ok(()) | Err(Failure::TimedOut(_)) => Ok(()),
+        Ok(()) | Err(Failure::TimedOut(_) | Failure::TooWide(_)) => Ok(()),
         Err(failure) => runner.give_up_on(statement, failure),
     }
 }

@@ -16,8 +16,14 @@ impl Runner<'_> {
     /// Does nothing unless the recorded work says that some tables need fewer workers than others.
     pub fn try_dops_per_table(&mut self, statement: &NamedStatement) -> Result<(), Failure> {
         let view = self.view(statement);
-        let Some(choice) = view.choice().filter(|choice| choice.dop > 2) else { return Ok(()) };
-        let Some((_, demand)) = view.typical_work(choice.best, choice.fastest().seconds) else { return Ok(()) };
+        if !view.runs.contests.is_empty() {
+            // A resumed sweep has tried them already.
+            return Ok(());
+        }
+        let Some(choice) = view.choice().filter(|choice| choice.dop > 2 && choice.dop == choice.fastest_dop) else {
+            return Ok(());
+        };
+        let Some((_, demand)) = view.typical_work(choice.best, choice.least_time().seconds) else { return Ok(()) };
         let (demand, dfos) = (demand.clone(), view.runs.dops[&choice.best].plan.dfos.clone());
         let advised_workers = view.runs.dops[&choice.dop].workers();
 

@@ -54,7 +54,7 @@ impl Runner<'_> {
     pub fn add_ceiling(&mut self, statement: &NamedStatement, planned: Option<u32>) -> Result<(), Failure> {
         let runs = self.runs(statement);
         let is_wanted = !self.settings.dops_given || !runs.dops.values().any(AtDop::is_granted);
-        let is_new = |dop: &u32| !runs.dops.contains_key(dop) && !runs.timed_out.contains_key(dop);
+        let is_new = |dop: &u32| !runs.dops.contains_key(dop) && !runs.has_left(*dop);
         match planned.max(ceiling(runs.dops.values())).filter(is_new) {
             Some(dop) if is_wanted => {
                 let plan = self.plan(statement, dop)?.plan;
@@ -77,6 +77,11 @@ impl Runner<'_> {
     }
 
     fn log_plan(&mut self, statement: &NamedStatement, dop: u32, plan: Planned) -> Result<(), Failure> {
+        let runs = self.runs(statement);
+        if runs.dops.contains_key(&dop) || runs.has_left(dop) {
+            // A resumed sweep knows it already.
+            return Ok(());
+        }
         let (clients, mut remedies) = (self.settings.clients, self.target.remedies(statement, dop));
         if clients > 1 && dop > 1 {
             // With it, none of the clients has to queue for workers.

@@ -10,11 +10,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::log::Log;
 use super::{Host, Settings};
+use crate::machine::CoreTime;
 use crate::targets::{Degree, Execution, Failure, Target};
 use crate::workload::NamedStatement;
 
 /// How often each client repeats a query for one sample, so that most of the time all of them are busy.
 const CLIENT_REPEATS: u32 = 4;
+/// From this length on, what a first run spends on warming up is lost in its time.
+const LONG_RUN_SECONDS: f64 = 2.0;
 /// Runs without data at each DOP. They are quick, and their median counts.
 const EMPTY_RUNS: usize = 3;
 
@@ -48,24 +51,38 @@ impl<'a> Runner<'a> {
         findings.into_iter().try_for_each(|finding| self.log.add(&entry(finding)))
     }
 
-    /// A DOP's untimed first run, which warms it up and proves its result.
-    pub fn check(&mut self, statement: &NamedStatement, dop: u32) -> Result<(), Failure> {
+    /// A DOP's first run, which warms it up and proves its result. A long one is a sample of `round` too, if it can be.
+    pub fn check(&mut self, statement: &NamedStatement, dop: u32, round: u32) -> Result<(), Failure> {
         let execution = match self.target.run(statement, &Degree::uniform(dop), true) {
             Ok(execution) => execution,
-            Err(failure) => return self.end_dop_if_timed_out(statement, dop, failure),
+            Err(failure) => return self.end_dop(statement, dop, failure),
         };
         self.verify(statement, &format!("DOP {dop}"), &execution)?;
-        let Execution { rows, checksum, actual_dop, profile, findings, .. } = execution;
-        let check =
-            Check { rows, checksum, actual_dop, busy_workers: profile.as_ref().and_then(Profile::busy_workers) };
-        self.log.add(&Entry::Check { statement: statement.name.clone(), dop, check })?;
-        self.note(statement, findings)
+        let Execution { seconds, rows, checksum, actual_dop, rows_are_open, is_sample, cpu_seconds, profile, findings } =
+            execution;
+        let busy_workers = profile.as_ref().and_then(Profile::busy_workers);
+        let (name, check) = (statement.name.clone(), Check { rows, checksum, rows_are_open, actual_dop, busy_workers });
+        self.log.add(&Entry::Check { statement: name.clone(), dop, check })?;
+        self.note(statement, findings)?;
+        if is_sample && seconds >= LONG_RUN_SECONDS && self.settings.clients == 1 {
+            let latencies = Vec::new();
+            self.log.add(&Entry::Run(Timing {
+                statement: name,
+                dop,
+                round,
+                seconds,
+                cpu_seconds,
+                latencies,
+                profile,
+            }))?;
+        }
+        Ok(())
     }
 
     pub fn sample(&mut self, statement: &NamedStatement, dop: u32, round: u32) -> Result<(), Failure> {
         match self.time(statement, &Degree::uniform(dop), round) {
             Ok(timing) => self.log.add(&Entry::Run(timing)),
-            Err(failure) => self.end_dop_if_timed_out(statement, dop, failure),
+            Err(failure) => self.end_dop(statement, dop, failure),
         }
     }
 
@@ -80,13 +97,14 @@ impl<'a> Runner<'a> {
             let latencies = batch.runs.iter().map(|run| run.seconds).collect();
             return Ok(Timing { seconds: batch.seconds / f64::from(CLIENT_REPEATS), latencies, ..timing });
         }
-        let Execution { seconds, rows, profile, findings, .. } = self.target.run(statement, degree, false)?;
+        let Execution { seconds, rows, cpu_seconds, profile, findings, .. } =
+            self.target.run(statement, degree, false)?;
         if machinery.basis == Basis::Projected && profile.is_none() {
             return Err(Failure::Statement("it recorded no work to project from".into()));
         }
         self.verify_rows(statement, &label, rows)?;
         self.note(statement, findings)?;
-        Ok(Timing { seconds, profile, ..timing })
+        Ok(Timing { seconds, cpu_seconds, profile, ..timing })
     }
 
     /// Times what a DOP costs however few rows there are, where the target can show it.
@@ -115,36 +133,54 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// A timeout ends its DOP and no more. Any other failure is passed on.
-    fn end_dop_if_timed_out(&mut self, statement: &NamedStatement, dop: u32, failure: Failure) -> Result<(), Failure> {
-        let Failure::TimedOut(limit) = failure else { return Err(failure) };
-        self.log.add(&Entry::Timeout { statement: statement.name.clone(), dop, limit_seconds: limit.as_secs_f64() })
+    /// A timeout, or more threads than the machine holds, ends a DOP and no more. Any other failure is passed on.
+    fn end_dop(&mut self, statement: &NamedStatement, dop: u32, failure: Failure) -> Result<(), Failure> {
+        let statement = statement.name.clone();
+        match failure {
+            Failure::TimedOut(limit) => {
+                self.log.add(&Entry::Timeout { statement, dop, limit_seconds: limit.as_secs_f64() })
+            }
+            Failure::TooWide(cause) => self.log.add(&Entry::TooWide { statement, dop, cause }),
+            other => Err(other),
+        }
+    }
+
+    /// Logs what other processes took of the cores since `before`, while the statement ran.
+    pub fn note_other_load(&mut self, statement: &NamedStatement, before: Option<CoreTime>) -> Result<(), Failure> {
+        let Some((before, now)) = before.zip(self.host.core_time()) else { return Ok(()) };
+        let (core_seconds, taken_by_others) = (now.all - before.all, now.taken_by_others - before.taken_by_others);
+        self.log.add(&Entry::OtherLoad { statement: statement.name.clone(), core_seconds, taken_by_others })
     }
 
     fn verify_rows(&mut self, statement: &NamedStatement, label: &str, rows: u64) -> Result<(), Failure> {
-        let first = self.runs(statement).first_check.as_ref().map(|(dop, check)| (*dop, check.rows));
-        let Some((first_dop, expected)) = first.filter(|(_, expected)| *expected != rows) else { return Ok(()) };
+        let first = self.runs(statement).first_check.clone();
+        let Some((first_dop, first)) = first.filter(|(_, first)| first.rows != rows) else { return Ok(()) };
         if self.target.has_live_tables() {
             return self.note(statement, vec![FromRuns::RowsChanged.into()]);
         }
+        if first.rows_are_open {
+            return self.note(statement, vec![FromRuns::Unrepeatable.into()]);
+        }
         Err(Failure::Statement(format!(
-            "the row count is {rows} at {label} but was {expected} at DOP {first_dop}, so the runs cannot be compared"
+            "the row count is {rows} at {label} but was {} at DOP {first_dop}, so the runs cannot be compared",
+            first.rows
         )))
     }
 
-    /// Fails unless a checked run gave the same result as the first. `label` names the run in the error.
+    /// Fails unless a checked run gave the same result as the first, or need not. `label` names the run in the error.
     pub fn verify(&mut self, statement: &NamedStatement, label: &str, execution: &Execution) -> Result<(), Failure> {
         self.verify_rows(statement, label, execution.rows)?;
         let runs = self.runs(statement);
-        let Some((first_dop, Check { checksum: Some(expected), .. })) = runs.first_check else { return Ok(()) };
+        let Some((first_dop, Check { checksum: Some(expected), rows_are_open, .. })) = runs.first_check else {
+            return Ok(());
+        };
         if runs.has_finding(Code::Unrepeatable) || execution.checksum.is_none_or(|found| found == expected) {
             return Ok(());
         }
-        // Clocks and random numbers show themselves by making the first DOP disagree with itself.
-        if self.target.run(statement, &Degree::uniform(first_dop), true)?.checksum == Some(expected) {
+        // What the text does not show, such as a clock in a column's default, makes the first DOP disagree with itself.
+        if !rows_are_open && self.target.run(statement, &Degree::uniform(first_dop), true)?.checksum == Some(expected) {
             return Err(Failure::Statement(format!(
-                "the rows at {label} differ from those at DOP {first_dop}; if the statement leaves the choice of rows \
-                 open, as LIMIT does without a full ORDER BY, settle it"
+                "the rows at {label} differ from those at DOP {first_dop}, so the runs cannot be compared"
             )));
         }
         self.note(statement, vec![FromRuns::Unrepeatable.into()])

@@ -1,14 +1,17 @@
 //! Shares the time among the statements.
 
 use pxtune_advisor::measurements::Entry;
+use pxtune_advisor::record::Basis;
 
-use super::queue::{Effort, QueuedRun, RunPurpose, RunQueue, SEARCH_ROUND};
+use super::queue::{Effort, RunPurpose, RunQueue};
 use super::runner::Runner;
 use super::{NextRun, Settings};
 use crate::targets::Failure;
 
 /// Without `--budget`, extra rounds stop when the sweep has taken this long for each statement, loading included.
 const SECONDS_PER_STATEMENT: f64 = 7.0;
+/// Pooled runs need less, and this keeps the standard set within a minute.
+const SECONDS_PER_PROJECTED_STATEMENT: f64 = 3.9;
 /// A sweep of few statements may take this long all the same.
 const LEAST_ALLOWANCE: f64 = 45.0;
 
@@ -20,6 +23,7 @@ pub struct Timetable {
     allowance_end: f64,
     /// When everything stops; infinite without `--budget`.
     deadline: f64,
+    runs_done: usize,
     measuring_seconds: f64,
     /// Whether the budget cut a statement's required runs short.
     pub cut_short: bool,
@@ -28,12 +32,15 @@ pub struct Timetable {
 impl Timetable {
     pub fn new(statements: usize, now: f64, settings: &Settings) -> Self {
         let budget = settings.budget.map(|budget| budget.as_secs_f64());
-        let allowance = budget.unwrap_or((SECONDS_PER_STATEMENT * statements as f64).max(LEAST_ALLOWANCE));
+        let each =
+            if settings.basis == Basis::Projected { SECONDS_PER_PROJECTED_STATEMENT } else { SECONDS_PER_STATEMENT };
+        let allowance = budget.unwrap_or((each * statements as f64).max(LEAST_ALLOWANCE));
         Self {
             statements,
             statements_behind: 0,
             allowance_end: now + allowance,
             deadline: now + budget.unwrap_or(f64::INFINITY),
+            runs_done: 0,
             measuring_seconds: 0.0,
             cut_short: false,
         }
@@ -51,9 +58,13 @@ impl Timetable {
         now >= self.deadline
     }
 
-    /// Until when table-level hints may be tried: for a sixth of the time measured, or while the allowance lasts.
+    /// Until when table-level hints may be tried: for a twentieth of the time measured, or while the allowance lasts.
     pub fn end_of_finishing(&self, now: f64, settings: &Settings) -> f64 {
-        if settings.runs.is_some() { self.deadline } else { self.allowance_end.max(now + self.measuring_seconds / 6.0) }
+        if settings.runs.is_some() {
+            self.deadline
+        } else {
+            self.allowance_end.max(now + self.measuring_seconds / 20.0)
+        }
     }
 
     /// Gives one workload's statements their required runs, and then extra rounds.
@@ -120,28 +131,11 @@ impl Timetable {
                     runner.log.add(&Entry::Calibration { seconds })?;
                 }
             }
-            while let Some(&run) = queues[index].waiting.front() {
-                if runner.host.is_interrupted() {
-                    return Err(Failure::Interrupted);
-                }
-                let start = runner.host.now();
-                let at = runner.runs(statement).dops.get(&run.dop);
-                let (has_timed_out, last_run) = (at.is_none(), at.and_then(|at| at.runs.last()));
-                if start + last_run.map_or(0.0, |last| last.seconds) >= turn.end {
-                    return Ok(TurnEnd::OutOfTime);
-                }
-                runner.host.measuring(&self.next_run(queues, index, run, runner));
-                queues[index].waiting.pop_front();
-                match run.purpose {
-                    RunPurpose::WarmUp => runner.check(statement, run.dop)?,
-                    _ if has_timed_out => {}
-                    RunPurpose::Search => runner.sample(statement, run.dop, SEARCH_ROUND)?,
-                    RunPurpose::Round(round) => runner.sample(statement, run.dop, round)?,
-                }
-                let seconds = runner.host.now() - start;
-                queues[index].runs_done += 1;
-                queues[index].seconds_spent += seconds;
-                self.measuring_seconds += seconds;
+            let core_time = runner.host.core_time();
+            let is_done = self.run_batch(queues, index, turn.end, runner);
+            runner.note_other_load(statement, core_time)?;
+            if !is_done? {
+                return Ok(TurnEnd::OutOfTime);
             }
             // A warm-up is wasted unless a round follows it.
             if runner.host.now() >= turn.until && runner.runs(statement).timed().next().is_some() {
@@ -151,17 +145,63 @@ impl Timetable {
         Ok(TurnEnd::Finished)
     }
 
-    fn next_run<'w>(&self, queues: &[RunQueue<'w>], index: usize, run: QueuedRun, runner: &Runner) -> NextRun<'w> {
-        let now = runner.host.now();
-        let done = self.statements_behind as f64 + queues.iter().map(|queue| queue.share_done(runner)).sum::<f64>();
-        let required = (done > 0.0).then(|| self.measuring_seconds * (self.statements as f64 - done) / done);
-        let extra = if has_extra_rounds(runner.settings) { self.allowance_end - now } else { 0.0 };
-        NextRun {
-            statement: &queues[index].statement.name,
-            dop: run.dop,
-            purpose: run.purpose,
-            seconds_left: required.map(|required| required.max(extra).min(self.deadline - now).max(0.0)),
+    /// Makes the statement's waiting runs. Returns false if one of them would not end by `end`.
+    fn run_batch(
+        &mut self,
+        queues: &mut [RunQueue],
+        index: usize,
+        end: f64,
+        runner: &mut Runner,
+    ) -> Result<bool, Failure> {
+        let statement = queues[index].statement;
+        while let Some(run) = queues[index].waiting.pop_front() {
+            if runner.host.is_interrupted() {
+                return Err(Failure::Interrupted);
+            }
+            let runs = runner.runs(statement);
+            // The DOP may have left the sweep, or its warm-up may have served as this round's sample.
+            let Some(at) = runs.dops.get(&run.dop) else { continue };
+            if at.runs.last().is_some_and(|last| last.round == run.round) {
+                continue;
+            }
+            // Until there is a sample, there is no advice to save the time for.
+            let nearest = runs.timed().min_by_key(|timed| timed.dop.abs_diff(run.dop));
+            let expected = nearest.and_then(|timed| timed.runs.last()).map_or(0.0, |last| last.seconds);
+            let start = runner.host.now();
+            if start + expected >= end {
+                return Ok(false);
+            }
+            runner.host.measuring(&NextRun {
+                statement: &statement.name,
+                run,
+                seconds_left: self.seconds_left(queues, runner),
+            });
+            match run.purpose {
+                RunPurpose::WarmUp => runner.check(statement, run.dop, run.round)?,
+                RunPurpose::Search | RunPurpose::Round => runner.sample(statement, run.dop, run.round)?,
+            }
+            let seconds = runner.host.now() - start;
+            queues[index].runs_done += 1;
+            queues[index].seconds_spent += seconds;
+            self.runs_done += 1;
+            self.measuring_seconds += seconds;
         }
+        Ok(true)
+    }
+
+    /// A statement that has not run yet is taken to be as slow as the others; `None` while nothing is known.
+    fn seconds_left(&self, queues: &[RunQueue], runner: &Runner) -> Option<f64> {
+        let mean = |seconds: f64, runs: usize| (runs > 0).then(|| seconds / runs as f64);
+        let needed = |queue: &RunQueue| {
+            let each = mean(queue.seconds_spent, queue.runs_done).or(mean(self.measuring_seconds, self.runs_done))?;
+            Some(each * queue.runs_left(runner) as f64)
+        };
+        let own: f64 = queues.iter().map(needed).sum::<Option<f64>>()?;
+        let begun = self.statements_behind + queues.len();
+        let later_workloads = (self.measuring_seconds + own) * (self.statements - begun) as f64 / begun as f64;
+        let now = runner.host.now();
+        let extra = if has_extra_rounds(runner.settings) { self.allowance_end - now } else { 0.0 };
+        Some((own + later_workloads).max(extra).min(self.deadline - now).max(0.0))
     }
 }
 

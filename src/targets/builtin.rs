@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use itertools::Itertools;
 
+use super::open_rows::has_open_rows;
 use super::{Capabilities, Concurrent, Degree, Execution, Failure, LoadProgress, Planned, Target, Undo};
 use crate::machine;
 use crate::workload::{DataOptions, NamedStatement, Step, Workload};
@@ -60,13 +61,17 @@ impl Builtin {
         Ok((session, Source { text: spliced.text.clone(), position: *position }, spliced))
     }
 
-    fn run_on(&self, before: &Session, source: &Source, checked: bool) -> Result<Execution, Failure> {
+    fn run_on(&self, before: &Session, source: &Source, dop: u32, checked: bool) -> Result<Execution, Failure> {
         let before = before.fork();
         let mut session = before.clone();
         let (cpu_before, start) = (machine::thread_cpu_seconds(), Instant::now());
         let response = session.execute(source);
         let (seconds, cpu) = (start.elapsed().as_secs_f64(), machine::thread_cpu_seconds() - cpu_before);
-        let response = response.map_err(|error| self.failure(error, source.position))?;
+        let response = response.map_err(|error| match error {
+            Error::NoThreads { .. } => Failure::TooWide(format!("{error}; {}", machine::thread_limits())),
+            Error::OutOfMemory(_) if dop > 1 => Failure::TooWide(error.to_string()),
+            _ => self.failure(error, source.position),
+        })?;
 
         let (rows, checksum) = match &response.reply {
             Reply::Affected(rows) => (*rows, checked.then(|| written_checksum(&before.catalog, &session.catalog))),
@@ -83,7 +88,8 @@ impl Builtin {
             checksum,
             actual_dop: profile.as_ref().map(widest),
             profile,
-            findings: Vec::new(),
+            is_sample: true,
+            ..Execution::default()
         })
     }
 
@@ -129,6 +135,15 @@ fn finding(Shortfall { kind, note }: Shortfall) -> Finding {
         ShortfallKind::HintIgnored => Code::HintIgnored,
     };
     Figures::PlannerNote { code, note }.into()
+}
+
+/// Gives back what the run's threads still hold.
+fn tidy_after<T>(result: Result<T, Failure>) -> Result<T, Failure> {
+    match result {
+        Err(Failure::TooWide(_)) => exec::stop_idle_threads(),
+        _ => exec::release_idle_memory(),
+    }
+    result
 }
 
 /// Adds parsing and planning, which are the part of the calling thread's `cpu` that the profile does not hold.
@@ -214,9 +229,9 @@ impl Target for Builtin {
 
     fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure> {
         let (session, source, _) = self.ready(statement, degree)?;
-        let execution = self.run_on(session, &source, checked);
-        exec::release_idle_memory();
-        execution
+        let execution = self.run_on(session, &source, degree.dop, checked);
+        let rows_are_open = checked && session.plan(&source).is_ok_and(|plan| has_open_rows(&source.text, &plan.root));
+        tidy_after(execution).map(|execution| Execution { rows_are_open, ..execution })
     }
 
     fn table_rows(&self, statement: &NamedStatement) -> Option<u64> {
@@ -231,7 +246,7 @@ impl Target for Builtin {
         let (session, source, _) = self.ready(statement, degree).ok()?;
         let mut emptied = session.clone();
         emptied.catalog.tables.values_mut().for_each(|table| *table = Arc::new(table.emptied()));
-        self.run_on(&emptied, &source, false).ok()
+        self.run_on(&emptied, &source, degree.dop, false).ok()
     }
 
     fn run_concurrently(
@@ -246,12 +261,14 @@ impl Target for Builtin {
         let client = || {
             all_ready.wait();
             let start = Instant::now();
-            let runs = (0..repeats).map(|_| self.run_on(session, &source, false));
+            let runs = (0..repeats).map(|_| self.run_on(session, &source, degree.dop, false));
             Ok((start, runs.collect::<Result<Vec<_>, Failure>>()?, Instant::now()))
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(clients as usize).stack_size(STACK_BYTES).build();
-        let pool = pool.map_err(|error| Failure::Statement(format!("cannot start {clients} clients: {error}")))?;
-        let runs = pool.broadcast(|_| client()).into_iter().collect::<Result<Vec<_>, Failure>>()?;
+        let pool = pool.map_err(|error| {
+            Failure::TooWide(format!("cannot start {clients} clients: {error}; {}", machine::thread_limits()))
+        })?;
+        let runs = tidy_after(pool.broadcast(|_| client()).into_iter().collect::<Result<Vec<_>, Failure>>())?;
         let span = runs.iter().flat_map(|(start, _, end)| [*start, *end]).minmax().into_option();
         let seconds = span.map_or(0.0, |(start, end)| (end - start).as_secs_f64());
         Ok(Concurrent { seconds, runs: runs.into_iter().flat_map(|(_, runs, _)| runs).collect() })

@@ -1,6 +1,7 @@
 //! The engines that a sweep can run on.
 
 pub mod builtin;
+mod open_rows;
 pub mod server;
 
 use std::collections::BTreeMap;
@@ -36,6 +37,12 @@ pub struct Execution {
     pub checksum: Option<u64>,
     /// From a checked run, where the engine tells.
     pub actual_dop: Option<u32>,
+    /// From a checked run: whether the statement may rightly give other rows each time.
+    pub rows_are_open: bool,
+    /// From a checked run: whether checking left its time as it would have been.
+    pub is_sample: bool,
+    /// Where the target tells it and records no profile.
+    pub cpu_seconds: Option<f64>,
     pub profile: Option<Profile>,
     pub findings: Vec<Finding>,
 }
@@ -53,6 +60,9 @@ pub enum Failure {
     Interrupted,
     #[error("timed out after {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
+    /// This machine cannot hold the threads of this DOP; it may those of a lower one.
+    #[error("{0}")]
+    TooWide(String),
     /// This statement cannot be measured; the others can.
     #[error("{0}")]
     Statement(String),
@@ -80,7 +90,7 @@ pub trait Target {
 
     fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure>;
 
-    /// Runs once and undoes. A `checked` run also gathers the checksum and the actual DOP, so its time is no sample.
+    /// Runs once and undoes. A `checked` run also gathers the checksum and the actual DOP.
     fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure>;
 
     /// The rows in the tables that a statement reads, where the engine knows them exactly.

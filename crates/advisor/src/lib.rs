@@ -13,6 +13,7 @@ pub mod fit;
 pub mod goal;
 pub mod measurements;
 pub mod plan_review;
+mod pooling;
 pub mod projection;
 pub mod recommend;
 pub mod record;

@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 use pxtune_plan::profile::Profile;
 use pxtune_plan::{Dfo, EngineId, Shape};
 
+use crate::goal::{Goal, Objective};
+
 pub const FORMAT: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub format: u32,
     pub cores: u32,
+    /// `None` where the run does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cores_from: Option<CoresFrom>,
     pub basis: Basis,
     pub clients: u32,
     pub machine: Machine,
@@ -26,6 +31,10 @@ pub struct Run {
     /// `None` when no table holds TPC-H rows.
     pub scale: Option<f64>,
     pub seed: u64,
+    #[serde(default)]
+    pub goal: GoalName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_seconds: Option<f64>,
     pub tolerance_percent: f64,
     pub max_workers: Option<u32>,
     pub io_latency_seconds: f64,
@@ -46,6 +55,47 @@ pub struct Run {
 pub enum Basis {
     Measured,
     Projected,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum GoalName {
+    #[default]
+    Fastest,
+    Balanced,
+    Deadline,
+}
+
+/// Who says how many cores a run was for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CoresFrom {
+    Machine,
+    Server,
+    /// `--cores`.
+    Flag,
+}
+
+impl Run {
+    pub fn goal(&self) -> Goal {
+        let objective = match (self.goal, self.deadline_seconds) {
+            (_, Some(seconds)) => Objective::Deadline { seconds },
+            (GoalName::Balanced, None) => Objective::Balanced,
+            (GoalName::Fastest | GoalName::Deadline, None) => Objective::Fastest,
+        };
+        Goal { objective, tolerance_percent: self.tolerance_percent, max_workers: self.max_workers }
+    }
+}
+
+impl From<Objective> for GoalName {
+    fn from(objective: Objective) -> Self {
+        match objective {
+            Objective::Fastest => Self::Fastest,
+            Objective::Balanced => Self::Balanced,
+            Objective::Deadline { .. } => Self::Deadline,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -72,6 +122,9 @@ pub struct Statement {
     /// Only where it is not the run's: concurrent writes are projected even when the queries beside them are measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
+    /// The share of the cores that other processes held during its runs, where this machine ran them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_load: Option<f64>,
     /// Rows returned or affected.
     pub rows: Option<u64>,
     /// The EXPLAIN text and its DFOs, at the advised DOP where that is parallel, else at the DOP nearest the cores.
@@ -98,6 +151,9 @@ pub struct Point {
     pub seconds: f64,
     pub low: f64,
     pub high: f64,
+    /// Of all its threads together; `None` where the target does not tell.
+    #[serde(default)]
+    pub cpu_seconds: Option<f64>,
     /// The wall clock of each sample, and their estimate.
     pub measured_samples: Vec<f64>,
     pub measured_seconds: f64,
@@ -133,7 +189,13 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Advice {
+    /// What the goal picks.
     pub dop: u32,
+    /// `None` in a run that was saved without them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fastest_dop: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub balanced_dop: Option<u32>,
     /// The lowest and highest DOP that tie with the best.
     pub range: [u32; 2],
     pub rule_dop: u32,
@@ -185,6 +247,27 @@ pub struct ShapeAdvice {
     /// The worst loss against their own best among the shape's statements, as a fraction, at `dop` and at `rule_dop`.
     pub worst_loss: f64,
     pub rule_worst_loss: Option<f64>,
+    /// This and the rest are `None` in a run that was saved without them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fastest_dop: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub balanced_dop: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// Of `dop`, `balanced_dop` and `rule_dop`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub balanced_price: Option<Price>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule_price: Option<Price>,
+}
+
+/// A DOP's time and workers as multiples of the fastest DOP's, for a shape's typical statement.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    pub time: f64,
+    pub workers: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

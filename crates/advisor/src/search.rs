@@ -6,7 +6,7 @@
 
 use itertools::Itertools;
 
-use crate::goal::{Goal, Pick};
+use crate::goal::{Candidate, Goal, Objective, Pick};
 
 /// Two DOPs in this ratio or closer are neighbours: what lies between them is not worth a run.
 const NEIGHBOURS: f64 = 4.0 / 3.0;
@@ -15,7 +15,8 @@ const ALIKE: f64 = 1.15;
 
 /// `timed` holds (DOP, seconds) in rising DOP order. The answer lies strictly between two of them; `None` once settled.
 pub fn next_dop(timed: &[(u32, f64)], cores: Option<u32>, goal: &Goal) -> Option<u32> {
-    let Pick { answer: first_good, best } = goal.pick(&timed.iter().map(|(_, seconds)| *seconds).collect_vec());
+    let candidates = timed.iter().map(|&(dop, seconds)| Candidate { dop, workers: dop, seconds }).collect_vec();
+    let Pick { answer: first_good, best } = goal.with(Objective::Fastest).pick(&candidates);
     let good_enough = goal.good_enough(timed.get(best)?.1);
 
     let gaps = timed.iter().tuple_windows().enumerate().filter_map(|(gap, (&(low, seconds), &(high, _)))| {

@@ -36,6 +36,8 @@ impl Series {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
     pub dop: u32,
+    /// The most that it holds at once: the DOP itself, until a plan says otherwise.
+    pub workers: u32,
     pub runs: usize,
     pub seconds: f64,
     /// The 90% interval.
@@ -52,6 +54,16 @@ pub struct Estimates {
     pub noise: f64,
     /// Of `noise`; 0 when it is only assumed.
     pub degrees_of_freedom: usize,
+    /// What the machine's drift adds to the variance of every DOP's `ln(seconds)` alike.
+    drift_variance: f64,
+}
+
+impl Estimates {
+    /// The estimate at `position` with another time and variance, and the interval that follows from them.
+    pub fn restated(&self, position: usize, seconds: f64, variance: f64) -> Estimate {
+        let width = (critical_value(0.05, self.degrees_of_freedom) * (variance + self.drift_variance).sqrt()).exp();
+        Estimate { seconds, low: seconds / width, high: seconds * width, variance, ..self.by_dop[position] }
+    }
 }
 
 /// The value that `share` of a non-empty list lies below.
@@ -188,9 +200,17 @@ pub fn estimate(series: &[Series]) -> Estimates {
         // A logarithm and back would otherwise leave the estimate a last digit beside the sample that it equals.
         let same = one.samples.iter().map(|sample| sample.seconds).find(|seconds| (seconds.ln() - level).abs() < 1e-12);
         let seconds = same.unwrap_or(level.exp());
-        Estimate { dop: one.dop, runs, seconds, low: seconds / width, high: seconds * width, variance }
+        Estimate {
+            dop: one.dop,
+            workers: one.dop,
+            runs,
+            seconds,
+            low: seconds / width,
+            high: seconds * width,
+            variance,
+        }
     });
-    Estimates { by_dop: by_dop.collect(), noise: pooled.sqrt(), degrees_of_freedom }
+    Estimates { by_dop: by_dop.collect(), noise: pooled.sqrt(), degrees_of_freedom, drift_variance }
 }
 
 #[cfg(test)]

@@ -23,6 +23,8 @@ pub enum Error {
     TimedOut(Duration),
     #[error("the statement needs more than the memory limit of {}; raise --memory-limit", bytesize::ByteSize(*.0))]
     OutOfMemory(u64),
+    #[error("cannot start {workers} workers: {cause}")]
+    NoThreads { workers: usize, cause: String },
     #[error("internal error: {0}")]
     Internal(String),
 }

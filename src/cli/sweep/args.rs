@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use crate::cli::goal::GoalFlags;
 use crate::cli::{Format, values};
 use crate::sweep::MOST_DOP;
 use crate::workload;
@@ -30,25 +31,17 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::count(MOST_DOP))]
     pub dop: Vec<u32>,
 
-    /// The size of TPC-H tables; 1 is 6 million line items [default: 0.5, and 0.02 on a server]
+    /// The size of TPC-H tables; 1 is 6 million line items [default: 0.4, and 0.02 on a server]
     #[arg(long, value_name = "F", value_parser = values::scale)]
     pub scale: Option<f64>,
 
-    /// Run exactly N rounds [default: 3 to 5, and more for the DOPs still in question]
+    /// Run exactly N rounds [default: a few, and more for the DOPs still in question]
     #[arg(long, value_name = "N", value_parser = values::count(MOST_RUNS))]
     pub runs: Option<u32>,
 
     /// Measure only the statements of these names
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub only: Vec<String>,
-
-    /// Advise the smallest DOP whose time is within this much of the best
-    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = values::percent(100.0))]
-    pub tolerance: f64,
-
-    /// Advise only DOPs whose peak workers fit in N
-    #[arg(long, value_name = "N", value_parser = values::count(u32::MAX))]
-    pub max_workers: Option<u32>,
 
     /// Advise for N clients that run the statement at once
     #[arg(long, value_name = "N", default_value = "1", value_parser = values::count(MOST_CLIENTS))]
@@ -70,11 +63,14 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
 
+    #[command(flatten)]
+    pub goal: GoalFlags,
+
     /// Every granule read waits this long, such as 2ms
     #[arg(long, value_name = "TIME", value_parser = values::duration, conflicts_with = "target", help_heading = "Built-in engine")]
     pub io_latency: Option<Duration>,
 
-    /// The most that tables and a statement may hold, such as 4GiB [default: three quarters of the memory]
+    /// The most that tables, statements and their threads may hold, such as 4GiB [default: three quarters of the memory]
     #[arg(long, value_name = "SIZE", value_parser = values::memory, conflicts_with = "target", help_heading = "Built-in engine")]
     pub memory_limit: Option<u64>,
 
@@ -89,6 +85,10 @@ pub struct Args {
     /// The folder for the report and the measurements [default: reports/<date-time>]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
+
+    /// Go on with the measurements in --out, after a kill or to settle an inconclusive result
+    #[arg(long, requires = "out", help_heading = "Output")]
+    pub resume: bool,
 
     /// Open the report in a browser
     #[arg(long, help_heading = "Output")]

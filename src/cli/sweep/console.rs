@@ -1,14 +1,14 @@
 //! A sweep's clocks, and its progress on standard error: a bar on a terminal, a plain line now and then elsewhere.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::cli::{note, warn};
-use crate::machine;
+use crate::machine::{self, CoreTime};
 use crate::sweep::{Host, NextRun, RunPurpose};
 
 const BAR_STEPS: u64 = 1000;
@@ -21,6 +21,7 @@ pub struct Console {
     calibration_clock: Option<fn() -> f64>,
     bar: ProgressBar,
     start: f64,
+    forecast: Once,
     next_line: Mutex<f64>,
     next_calibration: Mutex<f64>,
 }
@@ -31,7 +32,15 @@ impl Console {
             ProgressStyle::with_template("[{bar:24}] {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.progress_chars("=> "));
         let (next_line, next_calibration) = Default::default();
-        Self { interrupt, calibration_clock, bar, start: machine::wall_seconds(), next_line, next_calibration }
+        Self {
+            interrupt,
+            calibration_clock,
+            bar,
+            start: machine::wall_seconds(),
+            forecast: Once::new(),
+            next_line,
+            next_calibration,
+        }
     }
 
     fn show(&self, share_done: f64, message: String) {
@@ -77,16 +86,23 @@ impl Host for Console {
         self.show(done as f64 / total.max(1) as f64, step.into());
     }
 
-    fn measuring(&self, run: &NextRun) {
+    fn core_time(&self) -> Option<CoreTime> {
+        self.calibration_clock.and_then(|_| machine::core_time())
+    }
+
+    fn measuring(&self, &NextRun { statement, run, seconds_left }: &NextRun) {
         let stage = match run.purpose {
             RunPurpose::WarmUp => "warm-up".into(),
             RunPurpose::Search => "search".into(),
-            RunPurpose::Round(round) => format!("round {round}"),
+            RunPurpose::Round => format!("round {}", run.round),
         };
-        let left = run.seconds_left.map(|left| humantime::format_duration(Duration::from_secs(left.ceil() as u64)));
+        let left = seconds_left.map(|left| humantime::format_duration(Duration::from_secs(left.ceil() as u64)));
+        if let Some(left) = &left {
+            self.forecast.call_once(|| self.bar.suspend(|| note(&format!("The sweep will take up to about {left}."))));
+        }
         let left = left.map(|left| format!("up to {left} left; ")).unwrap_or_default();
-        let share_done = run.seconds_left.map_or(0.0, |left| self.now() / (self.now() + left));
-        self.show(share_done, format!("{left}measuring {}, {stage}, DOP {}", run.statement, run.dop));
+        let share_done = seconds_left.map_or(0.0, |left| self.now() / (self.now() + left));
+        self.show(share_done, format!("{left}measuring {statement}, {stage}, DOP {}", run.dop));
     }
 
     fn warn(&self, text: &str) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use pxtune_servers::{ServerOptions, Session, Transcript};
 
+use crate::machine::CoreTime;
 use crate::sweep::{self, Host, NextRun, Settings, Store};
 use crate::targets::Target;
 use crate::targets::server::ServerTarget;
@@ -51,7 +52,8 @@ impl Rehearsal<'_> {
             ServerTarget::new(Session::dry_run(self.url, options, transcript)?, self.workloads, self.data)?;
         PREFACE.into_iter().for_each(|line| transcript.remark(line));
         let settings = Settings { runs: Some(rounds), adaptive: false, budget: None, ..(self.settings)(&target)? };
-        let swept = sweep::sweep(&mut target, self.workloads, &settings, &Narrator(transcript), &mut Discard);
+        let swept = sweep::sweep(&mut target, self.workloads, &settings, &Narrator(transcript), &mut Discard, None);
+        target.finish()?;
         if let Some(failure) = swept.failure {
             bail!(failure);
         }
@@ -73,6 +75,10 @@ impl Host for Narrator<'_> {
     }
 
     fn calibrate(&self) -> Option<f64> {
+        None
+    }
+
+    fn core_time(&self) -> Option<CoreTime> {
         None
     }
 

@@ -3,6 +3,7 @@
 mod args;
 mod console;
 mod dry_run;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +12,8 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
-use super::{Format, Status, Usage, catch_interrupt, note, print, values, warn};
+use super::{Format, Status, Usage, catch_interrupt, note, print, start_loading_threads, values, warn};
+use crate::report::MeasurementsFile;
 use crate::sweep::{self, Settings, Swept};
 use crate::targets::builtin::{self, Builtin};
 use crate::targets::server::ServerTarget;
@@ -20,16 +22,17 @@ use crate::workload::{DataOptions, Workload};
 use crate::{machine, report};
 pub use args::Args;
 use console::Console;
-use pxtune_advisor::goal::Goal;
-use pxtune_advisor::record::{Basis, Machine, Run};
+use pxtune_advisor::record::{Basis, Run};
 use pxtune_engine::exec::Options;
 use pxtune_servers::{ServerOptions, Session};
 use pxtune_sql::Quoting;
 
-/// As large as lets the standard set finish within two minutes on two slow cores.
-const DEFAULT_SCALE: f64 = 0.5;
+/// As large as lets the standard set finish within a minute and 2 GiB on two cores.
+const DEFAULT_SCALE: f64 = 0.4;
 /// Rows reach a server as INSERT statements, which is far slower.
 const DEFAULT_SERVER_SCALE: f64 = 0.02;
+/// What huge pages cost the threads of three DFOs, for each step of the DOP.
+const HUGE_PAGE_BYTES_PER_DOP: u64 = 12 << 20;
 
 pub fn run(args: Args) -> Result<Status> {
     let workloads = open_workloads(&args)?;
@@ -43,40 +46,54 @@ pub fn run(args: Args) -> Result<Status> {
         Some(url) => {
             let session = Session::connect(url, server_options(&args, interrupt.clone())).map_err(Failure::from);
             match session.and_then(|session| ServerTarget::new(session, &workloads, data)) {
-                Err(Failure::Interrupted) => {
-                    note("Interrupted.");
-                    return Ok(Status::Interrupted);
-                }
+                Err(Failure::Interrupted) => return Ok(interrupted(false)),
                 target => Box::new(target?),
             }
         }
         None => Box::new(built_in_target(&args, &workloads, data, interrupt.clone())?),
     };
-    let settings = settings(&args, data, target.as_ref())?;
+    let settings = settings::settings(&args, data.scale, target.as_ref())?;
     let folder = args.out.clone().unwrap_or_else(new_report_folder);
     report::check_writable(&folder).map_err(|error| Usage(format!("--out: {error:#}")))?;
-    let runs_here = target.capabilities().can_be_pinned;
-    if runs_here && machine::CAN_PIN {
-        machine::pin(settings.cores).with_context(|| format!("cannot pin the process to {} cores", settings.cores))?;
+    let (mut file, earlier) =
+        if args.resume { MeasurementsFile::resume(&folder)? } else { (MeasurementsFile::new(&folder), None) };
+    match &earlier {
+        Some(earlier) => {
+            let now = sweep::conditions(target.as_ref(), &workloads, &settings);
+            sweep::check_resumable(&earlier.conditions, &now).map_err(anyhow::Error::msg)?;
+        }
+        None if args.resume => warn(&format!("{} holds no measurements, so the sweep starts afresh", folder.display())),
+        None => {}
     }
-
-    let clock = if settings.basis == Basis::Projected { machine::thread_cpu_seconds } else { machine::wall_seconds };
-    let console = Console::new(interrupt, runs_here.then_some(clock));
-    let mut file = report::MeasurementsFile::new(&folder);
-    let Swept { measurements, failure } = sweep::sweep(target.as_mut(), &workloads, &settings, &console, &mut file);
-    drop((console, target));
+    let console = prepare_machine(&settings, target.as_ref(), interrupt)?;
+    let Swept { measurements, failure } =
+        sweep::sweep(target.as_mut(), &workloads, &settings, &console, &mut file, earlier);
+    drop(console);
 
     let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal);
     let run = report::record(&conclusion.expect("measurements hold for the cores that they were made for"));
     let has_results = measurements.statements.iter().any(|runs| runs.typical_plan.is_some() || runs.error.is_some());
-    if has_results {
-        let saved = file.finish();
-        present(&run, &args, &folder).and(saved)?;
-    } else if args.out.is_none() {
+    let presented = if has_results { present(&run, &args, &folder, file) } else { Ok(()) };
+    if !has_results && args.out.is_none() {
         // It is empty, and leaving it would harm nothing.
         let _ = std::fs::remove_dir(&folder);
     }
-    status(&run, failure, has_results)
+    let unclean = target.finish().err();
+    if let Some(unclean) = unclean.as_ref().filter(|_| failure.is_some() || presented.is_err()) {
+        warn(&unclean.to_string());
+    }
+    presented.and_then(|()| status(&run, failure.or(unclean), has_results))
+}
+
+/// Pins the process if the runs are its own, and starts the clocks.
+fn prepare_machine(settings: &Settings, target: &dyn Target, interrupt: Arc<AtomicBool>) -> Result<Console> {
+    let runs_here = target.capabilities().can_be_pinned;
+    if runs_here && machine::CAN_PIN {
+        machine::pin(settings.cores).with_context(|| format!("cannot pin the process to {} cores", settings.cores))?;
+    }
+    start_loading_threads()?;
+    let clock = if settings.basis == Basis::Projected { machine::thread_cpu_seconds } else { machine::wall_seconds };
+    Ok(Console::new(interrupt, runs_here.then_some(clock)))
 }
 
 fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
@@ -107,53 +124,23 @@ fn built_in_target(
 ) -> Result<Builtin> {
     let memory_limit = args.memory_limit.unwrap_or_else(values::default_memory_limit);
     builtin::check_fit(workloads, data.scale, memory_limit).map_err(Usage)?;
+    let highest_dop = settings::dops(args, &[args.cores.unwrap_or_else(machine::usable_cores)]).pop().unwrap_or(1);
+    if u64::from(highest_dop) * u64::from(args.clients) * HUGE_PAGE_BYTES_PER_DOP > memory_limit / 8 {
+        machine::avoid_huge_pages();
+    }
     let io_latency = args.io_latency.unwrap_or_default();
     let options = Options { memory_limit, timeout: args.timeout, io_latency, interrupt, ..Options::default() };
     Ok(Builtin::new(options, args.io_latency, data))
 }
 
-fn dops(args: &Args, cores: u32) -> Vec<u32> {
-    if args.dop.is_empty() { sweep::default_dops(cores) } else { args.dop.iter().copied().sorted().dedup().collect() }
-}
-
-fn settings(args: &Args, data: DataOptions, target: &dyn Target) -> Result<Settings> {
-    let cores = args.cores.or(target.cores()).or(args.dry_run.then(machine::usable_cores));
-    let cores = cores.ok_or_else(|| Usage("the server does not tell its cores; pass --cores".into()))?;
-    let (runs_here, usable_cores) = (target.capabilities().can_be_pinned, machine::usable_cores());
-    let basis =
-        if runs_here { sweep::basis_on_this_machine(cores, args.clients).map_err(Usage)? } else { Basis::Measured };
-    if let Some(own) = target.cores().filter(|own| !runs_here && *own != cores) {
-        warn(&format!("the server reports {own} cores; --cores {cores} only sets the DOPs to try and the rule DOP"));
-    }
-    Ok(Settings {
-        cores,
-        basis,
-        clients: args.clients,
-        dops: dops(args, cores),
-        dops_given: !args.dop.is_empty(),
-        runs: args.runs,
-        adaptive: args.adaptive,
-        budget: args.budget,
-        goal: Goal { tolerance_percent: args.tolerance, max_workers: args.max_workers },
-        seed: args.seed,
-        scale: data.scale,
-        io_latency: args.io_latency,
-        machine: Machine {
-            usable_cores,
-            logical_cores: machine::logical_cores(),
-            physical_cores: machine::physical_cores(),
-        },
-        started: chrono::Local::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, false),
-    })
-}
-
 fn dry_run(args: &Args, workloads: &[Workload], data: DataOptions) -> Result<Status> {
-    let dops = dops(args, args.cores.unwrap_or_else(machine::usable_cores));
+    let dops = settings::dops(args, &[args.cores.unwrap_or_else(machine::usable_cores)]);
     let mut runs = sweep::planned_runs(dops.len(), args.runs, args.adaptive);
     let script = match &args.target {
         Some(url) => {
-            let (options, settings) =
-                (server_options(args, Arc::default()), &|target: &dyn Target| settings(args, data, target));
+            let (options, settings) = (server_options(args, Arc::default()), &|target: &dyn Target| {
+                settings::settings(args, data.scale, target)
+            });
             let (script, counts) = dry_run::Rehearsal { url, options, workloads, data, settings }.record()?;
             if let Some(rounds) = args.runs {
                 let most = counts.values().map(|count| count.warm_ups + count.per_round * u64::from(rounds)).max();
@@ -182,13 +169,21 @@ fn new_report_folder() -> PathBuf {
 }
 
 /// Prints the advice even when it cannot be saved.
-fn present(run: &Run, args: &Args, folder: &Path) -> Result<()> {
-    let saved = report::save(run, folder);
+fn present(run: &Run, args: &Args, folder: &Path, mut file: MeasurementsFile) -> Result<()> {
+    let keeps_earlier = file.would_replace_better();
+    let saved = if keeps_earlier { Ok(()) } else { file.finish().and(report::save(run, folder)) };
     print(&match args.format {
         Format::Table => report::run_text(run),
         Format::Json => serde_json::to_string_pretty(run)?,
     })?;
     saved?;
+    if keeps_earlier {
+        note(&format!("Nothing was measured, so the earlier run in {} is kept.", folder.display()));
+        return Ok(());
+    }
+    if let Some(aside) = &file.moved_aside {
+        note(&format!("The earlier run is now in {}.", aside.display()));
+    }
     let page = folder.join("report.html");
     note(&format!("Report: {}", page.display()));
     if args.open
@@ -205,14 +200,20 @@ fn status(run: &Run, failure: Option<Failure>, has_results: bool) -> Result<Stat
     }
     let failed = run.statements.iter().filter_map(|statement| Some((&statement.name, statement.error.as_ref()?)));
     match failure {
-        Some(Failure::Interrupted) => {
-            note(if has_results { "Interrupted; what was measured is saved." } else { "Interrupted." });
-            Ok(Status::Interrupted)
-        }
+        Some(Failure::Interrupted) => Ok(interrupted(has_results)),
         Some(failure) => bail!(failure),
         None => {
             let reported = failed.inspect(|(name, error)| note(&format!("error: {name}: {error}"))).count();
             Ok(if reported == 0 { Status::Done } else { Status::Failed })
         }
     }
+}
+
+fn interrupted(has_results: bool) -> Status {
+    note(if has_results {
+        "Interrupted; what was measured is saved, and --resume goes on from there."
+    } else {
+        "Interrupted."
+    });
+    Status::Interrupted
 }

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::chart::Chart;
 use super::{curves, workers};
 use crate::report::{findings, words};
-use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::{Advice, CoresAdvice, Run, ShapeAdvice, Statement};
 
 const LONGEST_TABLE_HINT: usize = 42;
@@ -48,7 +47,7 @@ impl Page<'_> {
     }
 
     fn allowed_loss(&self) -> String {
-        words::percent(Goal::within(self.run.tolerance_percent).allowed_loss())
+        words::percent(self.run.goal().allowed_loss())
     }
 
     fn is_advised(&self, statement: &Statement, dop: u32) -> bool {

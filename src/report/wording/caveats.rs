@@ -11,6 +11,12 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
     match caveat {
         Caveat::Interrupted => "The sweep was interrupted, so it holds only what was measured until then.".into(),
         Caveat::BudgetSpent => "The budget ran out before every statement had the runs that it needed.".into(),
+        Caveat::OtherCoresAsked => format!(
+            "The server reports {}, so the advice is for those and not for the {} of --cores. For a larger server, measure \
+             this one's costs with `pxtune calibrate`, and sweep the built-in engine with --like and --cores.",
+            words::count(conclusion.cores, "core"),
+            conclusion.measurements.conditions.cores_asked.unwrap_or_default(),
+        ),
         Caveat::Projected => format!(
             "Times are projected onto {} cores from each worker's CPU time in real runs on {}; the report keeps the wall \
              clock of those runs beside them. {UNSEEN}",
@@ -36,6 +42,7 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
 pub fn no_advice(cause: &NoAdvice, conclusion: &Conclusion) -> String {
     match (cause, conclusion.goal.max_workers) {
         (NoAdvice::Failed(error), _) => error.clone(),
+        (NoAdvice::TooWide { cause }, _) => format!("no DOP of the sweep can run here: {cause}"),
         (NoAdvice::TimedOutEverywhere { limit_seconds }, _) => {
             format!("timed out after {} at every DOP; raise --timeout", words::duration(*limit_seconds))
         }

@@ -33,6 +33,8 @@ pub fn not_compared(reason: &WhyNotCompared) -> String {
 pub fn instability(cause: Instability) -> &'static str {
     match cause {
         Instability::SingleRuns => "single runs do not show their noise",
+        Instability::OtherLoadChanged => "other processes held more of the cores in one run than in the other",
+        Instability::AllMovedTogether => "every statement moved the same way, as when the server itself is busier",
         Instability::TooNoisy => "the runs are too noisy to rule out a large slowdown",
         Instability::WithinNoise => "the change is within the noise",
         Instability::MachineChanged => "the machine's own speed changed",

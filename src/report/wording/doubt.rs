@@ -39,7 +39,14 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
         Doubt::NoRows => "It touches no rows; sweep it on data that it matches.".into(),
         Doubt::RowsChanged => "The tables changed between runs; sweep again while nobody writes to them.".into(),
         Doubt::HigherDopsNotSwept => {
-            "It is the highest DOP of a sweep that was made for fewer cores; sweep again with this --cores.".into()
+            "It is the highest DOP that was timed, and these cores call for higher ones; a sweep of those would tell.".into()
         }
+        Doubt::BusyMachine => {
+            "Others were using the cores, which makes higher DOPs look worse than they are; sweep again when they are idle.".into()
+        }
+        Doubt::CloseToDeadline => format!(
+            "Its time is too close to the deadline to tell on which side it lies; {} should settle it.",
+            more_runs(2 * choice.advised().runs.max(5) as u32)
+        ),
     }
 }

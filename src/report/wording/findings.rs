@@ -5,7 +5,7 @@ use pxtune_advisor::findings::{Figures, Finding, FromRuns, SendRelief};
 use pxtune_advisor::record::WordedFinding;
 
 use super::{actor, fit, server_findings};
-use crate::report::words::{duration, percent};
+use crate::report::words::{change, duration, percent, seconds};
 
 pub fn finding(finding: &Finding) -> WordedFinding {
     let message = match &finding.figures {
@@ -67,10 +67,24 @@ fn message(figures: &FromRuns) -> String {
             between.iter().map(|[low, high]| format!("between DOP {low} and {high}")).join(" and ")
         ),
         FromRuns::TooSmall { dop, fixed_share } => format!(
-            "Costs that do not grow with the data, such as planning and starting workers, are {} of the time at DOP \
-             {dop}. More data would gain from a higher DOP: sweep at the size that the statement has in production.",
+            "The advice and its verdict hold for this much data only. Costs that do not grow with the data, such as \
+             planning and starting workers, are {} of the time at DOP {dop}, so more data would gain from a higher DOP: \
+             sweep at the size that the statement has in production.",
             percent(*fixed_share),
         ),
+        FromRuns::BusyMachine { other_load } => format!(
+            "Other processes held {} of the cores during these runs, so parallelism gained less than it would on an idle \
+             machine.",
+            percent(*other_load)
+        ),
+        FromRuns::DeadlineMissed { deadline_seconds, dop, seconds: least } => format!(
+            "No DOP meets the deadline of {}. The least time is {} at DOP {dop}, which is {} too long ({}).",
+            duration(*deadline_seconds),
+            seconds(*least),
+            seconds(least - deadline_seconds),
+            change(least / deadline_seconds - 1.0),
+        ),
+        FromRuns::TooWide { dops, cause } => format!("DOP {} cannot run on this machine: {cause}.", dops.iter().join(", ")),
         FromRuns::Noisy { noise } => format!(
             "Single runs vary by {}, apart from drift between rounds. A quieter machine, more data or more --runs would \
              narrow the intervals.",
@@ -79,17 +93,16 @@ fn message(figures: &FromRuns) -> String {
         FromRuns::HintReplaced { hints } => {
             format!("The sweep's DOP took the place of the statement's own {}.", hints.join(" "))
         }
-        FromRuns::Unrepeatable => "The statement gives other values on every run, as a clock or RAND() does, so only its \
-                                   row count was checked."
+        FromRuns::Unrepeatable => "The statement may rightly give other rows on each run, as one with a clock, RAND(), \
+                                   ties under LIMIT or a sum of doubles does, and it did. So its results were not compared."
             .into(),
     }
 }
 
 fn send_relief(relief: SendRelief) -> &'static str {
     match relief {
-        SendRelief::RelieveCoordinator => {
-            "More workers only wait longer: make the write parallel, or send the coordinator fewer rows."
-        }
+        SendRelief::ParallelWrite => "More workers only wait longer: make the write parallel.",
+        SendRelief::FewerRowsToCoordinator => "More workers only wait longer: send the coordinator fewer rows.",
         SendRelief::EvenOutSkew => "Evening out the skew would relieve them.",
         SendRelief::FewerProducers => "The producers would keep up with fewer workers.",
     }

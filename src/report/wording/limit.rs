@@ -42,7 +42,9 @@ fn pacer(pacer: &Pacer) -> String {
 
 fn step(advised: u32, next: NextStep) -> String {
     let effect = match next.time_change {
-        change @ ..=-0.005 => format!("saves {}", percent(-change)),
+        // A whole percent could round a saving within the tolerance up to the tolerance itself.
+        change @ -0.1..=-0.005 => format!("saves {:.1}%", -100.0 * change),
+        change @ ..-0.1 => format!("saves {}", percent(-change)),
         change @ 0.005.. => format!("takes {} longer", percent(change)),
         _ => "saves nothing".into(),
     };

@@ -2,13 +2,15 @@
 
 use itertools::Itertools;
 use pxtune_advisor::conclude::{Conclusion, Recommendation, StatementConclusion};
+use pxtune_advisor::findings::Code;
+use pxtune_advisor::goal::Objective;
 use pxtune_advisor::recommend::Doubt;
-use pxtune_advisor::record::Basis;
+use pxtune_advisor::record::{Basis, CoresFrom};
 use pxtune_plan::EngineId;
 
 use super::actor;
 use super::doubt::{Timer, doubt};
-use crate::report::words::{count, percent};
+use crate::report::words::{count, duration, percent};
 
 pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: &Recommendation) -> String {
     let case = Case { conclusion, statement, advice };
@@ -18,6 +20,7 @@ pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: 
         case.idle_workers(),
         case.certainty(),
         case.cheaper_tie(),
+        case.alternative(),
         Some(case.rule()),
         case.rule_assumption(),
         Some(case.scope()),
@@ -34,7 +37,7 @@ struct Case<'c> {
 impl Case<'_> {
     fn choice(&self) -> String {
         let choice = &self.advice.choice;
-        let (dop, best, tolerance) = (choice.dop, choice.best, self.conclusion.goal.tolerance_percent);
+        let dop = choice.dop;
         if choice.estimates.len() == 1 {
             return if choice.doubt == Some(Doubt::OneDop) {
                 format!("DOP {dop} is the only one that was timed.")
@@ -42,31 +45,65 @@ impl Case<'_> {
                 format!("DOP {dop} is the only one of this sweep that the statement can be given.")
             };
         }
+        let standing = match self.conclusion.goal.objective {
+            Objective::Balanced if dop < choice.fastest_dop => {
+                format!(
+                    "DOP {dop} is the balanced choice: beyond it, a tenth more workers saves less than a twentieth of the time."
+                )
+            }
+            Objective::Deadline { seconds } if choice.advised().seconds <= seconds => {
+                format!("DOP {dop} meets the deadline of {} with the fewest worker-seconds.", duration(seconds))
+            }
+            _ => self.standing_as_fastest(),
+        };
+        let workers = count(choice.advised().workers, "worker");
+        match self.statement.loss_against_advice(1) {
+            _ if dop == 1 => standing,
+            Some(loss) => format!("{standing} It is {:.1} times as fast as DOP 1, on {workers}.", 1.0 + loss),
+            None => format!("{standing} It takes {workers}."),
+        }
+    }
+
+    fn standing_as_fastest(&self) -> String {
+        let choice = &self.advice.choice;
+        let (dop, best, tolerance) = (choice.dop, choice.best, self.conclusion.goal.tolerance_percent);
+        // The others are named in the sentences that follow, or in a finding.
+        let allowed = if choice.estimates.len() < self.statement.points.len() { " that can be advised" } else { "" };
         if dop == 1 {
             let verb = if choice.doubt.is_none() { "does not pay" } else { "was not seen to pay" };
-            return format!("Parallelism {verb}: no DOP is more than {tolerance}% faster than DOP 1.");
-        }
-        let standing = if dop == best {
-            format!("DOP {dop} is the fastest, and no smaller one comes within {tolerance}%")
+            format!("Parallelism {verb}: no DOP{allowed} is more than {tolerance}% faster than DOP 1.")
+        } else if dop == best {
+            format!("DOP {dop} is the fastest{allowed}, and no smaller one comes within {tolerance}%.")
         } else {
-            format!("DOP {dop} is the smallest within {tolerance}% of the fastest, DOP {best}")
-        };
-        let workers = count(self.statement.runs.dops[&dop].workers(), "worker");
-        match self.statement.loss_against_advice(1) {
-            Some(loss) => format!("{standing}. It is {:.1} times as fast as DOP 1, on {workers}.", 1.0 + loss),
-            None => format!("{standing}. It takes {workers}."),
+            format!("DOP {dop} is the smallest within {tolerance}% of the fastest{allowed}, DOP {best}.")
         }
+    }
+
+    /// The choice that the other goal would make, and its price.
+    fn alternative(&self) -> Option<String> {
+        let choice = &self.advice.choice;
+        let (name, dop) = if choice.dop == choice.fastest_dop {
+            ("balanced", choice.balanced_dop)
+        } else {
+            ("fastest", choice.fastest_dop)
+        };
+        let (loss, workers) =
+            (self.statement.loss_against_advice(dop)?, count(choice.estimate_at(dop).workers, "worker"));
+        let time = if loss >= 0.0 { format!("{} longer", percent(loss)) } else { format!("{} less", percent(-loss)) };
+        (dop != choice.dop).then(|| format!("The {name} choice, DOP {dop}, takes {time} on {workers}."))
     }
 
     /// What kept a faster DOP from being advised.
     fn restriction(&self) -> Option<String> {
         let goal = &self.conclusion.goal;
-        let too_wide = self.statement.points.iter().filter(|point| !goal.allows(point.workers));
+        let clients = self.conclusion.measurements.conditions.clients;
+        let too_wide = self.statement.points.iter().filter(|point| !goal.allows(point.workers, clients));
         let fastest = too_wide.min_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
         let (saving, limit) = (-self.statement.loss_against_advice(fastest.dop)?, goal.max_workers?);
         (saving > goal.tolerance()).then(|| {
             let (dop, workers, saving) = (fastest.dop, fastest.workers, percent(saving));
-            format!("DOP {dop} would save {saving}, but its {workers} workers exceed --max-workers {limit}.")
+            let each = if clients > 1 { format!(" for each of {clients} clients") } else { String::new() };
+            format!("DOP {dop} would save {saving}, but its {workers} workers{each} exceed --max-workers {limit}.")
         })
     }
 
@@ -80,17 +117,21 @@ impl Case<'_> {
         match choice.doubt {
             Some(cause) => Some(doubt(cause, choice, goal, Timer::Sweep)),
             None if choice.estimates.len() == 1 => None,
-            None => Some(format!(
-                "With 90% confidence it loses less than {} against the best.",
-                percent(goal.allowed_loss())
-            )),
+            None => {
+                let is_small = self.statement.findings.iter().any(|finding| finding.code() == Code::TooSmall);
+                let size = if is_small { ", on this much data and no more" } else { "" };
+                Some(format!(
+                    "With 90% confidence it loses less than {} against the best{size}.",
+                    percent(goal.allowed_loss())
+                ))
+            }
         }
     }
 
     fn cheaper_tie(&self) -> Option<String> {
         let choice = &self.advice.choice;
         let [lowest, _] = choice.range;
-        (lowest < choice.dop && choice.doubt.is_none())
+        (lowest < choice.dop && choice.doubt.is_none() && self.conclusion.goal.objective == Objective::Fastest)
             .then(|| format!("More runs may show that DOP {lowest} does as well."))
     }
 
@@ -123,7 +164,9 @@ impl Case<'_> {
     fn scope(&self) -> String {
         let (conditions, runs) = (&self.conclusion.measurements.conditions, self.statement.runs);
         let cores = count(self.conclusion.cores, "core");
+        let is_on_trust = conditions.cores_from == CoresFrom::Flag && !conditions.capabilities.can_be_pinned;
         let basis = match self.statement.basis {
+            Basis::Measured if is_on_trust => format!("Measured on a server with {cores}, as --cores says"),
             Basis::Measured => format!("Measured on {cores}"),
             Basis::Projected => format!("The times are projected onto {cores}"),
         };

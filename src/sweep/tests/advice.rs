@@ -209,3 +209,49 @@ fn concurrent_queries_are_measured_and_concurrent_writes_only_projected() {
     let on_server = server.sweep(script, &Settings { clients: 4, ..settings() }).run;
     assert!(on_server.statements[1].error.as_ref().unwrap().contains("only queries"));
 }
+
+#[test]
+fn a_busy_machine_is_named_and_leaves_dop_1_open() {
+    let advise = |other_load, settings: &Settings| {
+        let mut target =
+            Scripted::new(|call| Ok(Execution { seconds: 1.0, ..pipeline(call, 0.0, &vec![1.0; call.dop as usize]) }));
+        target.clock.other_load = other_load;
+        let statement = only_statement(&mut target, settings);
+        let advice = statement.advice.as_ref().unwrap();
+        (advice.dop, advice.verdict, codes(&statement).contains(&"busy-machine"))
+    };
+    assert_eq!(advise(0.05, &settings()), (1, Verdict::Clear, false));
+    assert_eq!(advise(0.5, &settings()), (1, Verdict::Inconclusive, true));
+    assert_eq!(advise(0.5, &projected()), (1, Verdict::Clear, false));
+}
+
+#[test]
+fn the_worker_limit_is_shared_among_the_clients() {
+    let goal = Goal { max_workers: Some(16), ..settings().goal };
+    let advice =
+        only_statement(&mut even_pipeline(10.0, 10.0), &Settings { clients: 3, goal, ..projected() }).advice.unwrap();
+    assert_eq!((advice.dop, advice.workers), (2, 4));
+}
+
+#[test]
+fn a_clear_verdict_on_too_little_data_says_how_far_it_holds() {
+    let mut target = with_knee();
+    target.fixed_seconds = Some(0.5 * knee(15));
+    let statement = only_statement(&mut target, &settings());
+    assert!(statement.advice.unwrap().reason.contains("on this much data and no more"));
+    assert!(statement.findings[0].message.starts_with("The advice and its verdict hold for this much data only"));
+}
+
+#[test]
+fn a_saving_within_the_tolerance_is_not_rounded_up_to_it() {
+    let mut target = Scripted::new(|call| Ok(taking(if call.dop == 1 { 1.049 } else { 1.0 })));
+    let advice = only_statement(&mut target, &settings()).advice.unwrap();
+    assert!(advice.reason.contains("more than 5% faster") && advice.limit.contains("saves 4.7%"), "{advice:?}");
+}
+
+#[test]
+fn an_adaptive_sweep_finds_the_balanced_dop_too() {
+    let mut target = Scripted::new(|call| Ok(taking(0.25 + 1.0 / f64::from(call.dop))));
+    let goal = settings().goal.with(pxtune_advisor::goal::Objective::Balanced);
+    assert_eq!(only_statement(&mut target, &Settings { adaptive: true, goal, ..settings() }).advice.unwrap().dop, 4);
+}

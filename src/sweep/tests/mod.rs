@@ -1,6 +1,8 @@
 //! Sweeps of a scripted target, which need no clock.
 
 mod advice;
+mod error_rate;
+mod pooling;
 mod rounds;
 mod scripted;
 

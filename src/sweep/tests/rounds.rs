@@ -28,11 +28,84 @@ fn a_checked_warm_up_is_followed_by_freshly_shuffled_rounds() {
 }
 
 #[test]
-fn the_serial_run_sets_the_result_even_when_it_is_not_swept() {
-    let mut target = Scripted::new(|call| Ok(Execution { rows: if call.dop == 1 { 99 } else { 100 }, ..taking(1.0) }));
-    let statement = only_statement(&mut target, &Settings { dops: vec![4, 8], dops_given: true, ..settings() });
-    assert!(statement.error.unwrap().contains("100 at DOP 4 but was 99 at DOP 1"));
-    assert_eq!(statement.advice, None);
+fn no_serial_run_is_made_unless_dop_1_is_swept() {
+    let mut target = with_knee();
+    only_statement(&mut target, &Settings { dops: vec![4], dops_given: true, runs: Some(1), ..settings() });
+    assert_eq!(target.calls.iter().map(|call| call.dop).collect_vec(), [4, 4]);
+}
+
+#[test]
+fn a_changed_row_count_fails_unless_the_rows_are_open() {
+    let target = |rows_are_open| {
+        Scripted::new(move |call| {
+            Ok(Execution { rows: if call.dop == 1 { 99 } else { 100 }, rows_are_open, ..taking(1.0) })
+        })
+    };
+    let statement = only_statement(&mut target(false), &settings());
+    assert!(statement.error.unwrap().contains("100 at DOP 2 but was 99 at DOP 1") && statement.advice.is_none());
+    let open = only_statement(&mut target(true), &settings());
+    assert_eq!((codes(&open), open.advice.is_some()), (vec!["unrepeatable"], true));
+}
+
+#[test]
+fn a_long_checked_run_is_a_sample_unless_checking_slowed_it() {
+    for (seconds, is_sample, runs_made) in [(600.0, true, 3), (600.0, false, 4), (0.5, true, 4)] {
+        let mut target = Scripted::new(move |_| Ok(Execution { is_sample, ..taking(seconds) }));
+        let statement = only_statement(&mut target, &Settings { dops: vec![4], runs: Some(3), ..settings() });
+        assert_eq!((statement.points[0].samples.len(), target.calls.len()), (3, runs_made));
+    }
+}
+
+#[test]
+fn a_budget_of_a_few_runs_counts_the_warm_ups_and_ends_with_advice() {
+    for is_sample in [false, true] {
+        let mut target = Scripted::new(move |_| Ok(Execution { is_sample, ..taking(3.0) }));
+        let statement = only_statement(&mut target, &Settings { budget: Some(Duration::from_secs(10)), ..settings() });
+        assert!(statement.advice.is_some() && target.clock.now() <= 10.0 && dops(&statement).contains(&20));
+    }
+}
+
+#[test]
+fn a_dop_that_is_too_wide_is_left_out_with_those_above_it() {
+    let too_wide = || Err(Failure::TooWide("`ulimit -u` is 40".into()));
+    let mut target = Scripted::new(move |call| if call.dop >= 10 { too_wide() } else { Ok(taking(knee(call.dop))) });
+    let statement = only_statement(&mut target, &settings());
+    assert_eq!((dops(&statement), codes(&statement)), (vec![1, 2, 4, 7], vec!["too-wide"]));
+    assert!(
+        statement.findings[0].message.contains("DOP 10, 15, 20, 30, 50 cannot run on this machine: `ulimit -u` is 40")
+    );
+    assert_eq!(statement.advice.unwrap().verdict, Verdict::Inconclusive);
+    assert_eq!(target.calls.iter().filter(|call| call.dop >= 10).count(), 1);
+}
+
+#[test]
+fn a_resumed_sweep_ends_with_its_rounds_and_takes_a_slower_sitting_for_drift() {
+    let mut target = Scripted::new(|call| match call.index {
+        ..31 => Ok(taking(knee(call.dop))),
+        31 => Err(Failure::Interrupted),
+        _ => Ok(taking(3.0 * knee(call.dop))),
+    });
+    let six_rounds = Settings { runs: Some(6), ..settings() };
+    assert!(target.sweep(QUERY, &six_rounds).run.interrupted);
+    let run = target.sweep(QUERY, &six_rounds).run;
+    let statement = &run.statements[0];
+    assert!(!run.interrupted && statement.points.iter().all(|point| point.samples.len() == 6));
+    assert_eq!(statement.advice.as_ref().map(|advice| (advice.dop, advice.verdict)), Some((15, Verdict::Clear)));
+    // Nine warm-ups, the run that was lost, and one warm-up for the second sitting.
+    assert_eq!(target.calls.len(), 9 * 6 + 9 + 1 + 1);
+    target.sweep(QUERY, &six_rounds);
+    assert_eq!(target.calls.len(), 9 * 6 + 9 + 1 + 1);
+}
+
+#[test]
+fn resuming_adds_rounds_to_an_inconclusive_result() {
+    let mut target = Scripted::new(|call| Ok(taking(20.0 * knee(call.dop) * noise(call, 0.25))));
+    let mut sitting = |settings: &Settings| {
+        let statement = only_statement(&mut target, settings);
+        (statement.points.iter().map(|point| point.samples.len()).sum::<usize>(), statement.advice.unwrap().verdict)
+    };
+    let (first, second) = (sitting(&Settings { runs: Some(3), ..settings() }), sitting(&settings()));
+    assert!(first.1 == Verdict::Inconclusive && second.0 > first.0, "{first:?} {second:?}");
 }
 
 #[test]
@@ -80,7 +153,7 @@ fn a_timeout_ends_its_dop_and_is_never_a_time() {
 }
 
 #[test]
-fn an_interruption_or_a_lost_connection_keeps_the_samples_and_cleans_up() {
+fn an_interruption_or_a_lost_connection_keeps_the_samples() {
     for (failure, interrupted) in
         [((|| Failure::Interrupted) as fn() -> _, true), (|| Failure::Fatal("lost".into()), false)]
     {
@@ -90,7 +163,7 @@ fn an_interruption_or_a_lost_connection_keeps_the_samples_and_cleans_up() {
         let [first, second] = &outcome.run.statements[..] else { panic!() };
         assert_eq!(first.points.iter().map(|point| point.samples.len()).sum::<usize>(), 21);
         assert_eq!(second.error, Some(format!("skipped: {}", failure())));
-        assert_eq!((outcome.run.interrupted, target.finished, target.calls.len()), (interrupted, true, 31));
+        assert_eq!((outcome.run.interrupted, target.calls.len()), (interrupted, 31));
         assert!(first.advice.is_some() && outcome.failure.is_some());
     }
 }

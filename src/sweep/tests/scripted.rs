@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use pxtune_advisor::conclude::{Machinery, View};
 use pxtune_advisor::goal::Goal;
-use pxtune_advisor::record::{Basis, Machine, Remedy, Run, TargetInfo};
+use pxtune_advisor::measurements::Measurements;
+use pxtune_advisor::recommend::Choice;
+use pxtune_advisor::record::{Basis, CoresFrom, Machine, Remedy, Run, TargetInfo};
 use pxtune_plan::profile::{DfoWork, Phase, Profile, Task, Work, WorkerTime};
 use pxtune_plan::{Actor, Dfo, EngineId, PlanFacts, Shape};
 
+use crate::machine::CoreTime;
 use crate::report;
 use crate::sweep::{Host, NextRun, Settings, Store, Swept, default_dops, sweep};
 use crate::targets::{self, Capabilities, Concurrent, Degree, Execution, Failure, Planned, Target, Undo};
@@ -46,19 +50,27 @@ pub struct Scripted {
     pub records_work: bool,
     pub fixed_seconds: Option<f64>,
     pub calls: Vec<Call>,
-    pub finished: bool,
+    /// Of its last sweep, from which the next goes on.
+    pub measurements: Option<Measurements>,
     pub clock: Clock,
 }
 
 #[derive(Default, Clone)]
-pub struct Clock(Arc<Mutex<f64>>);
+pub struct Clock {
+    seconds: Arc<Mutex<f64>>,
+    pub other_load: f64,
+}
 
 impl Host for Clock {
     fn now(&self) -> f64 {
-        *self.0.lock()
+        *self.seconds.lock()
     }
     fn calibrate(&self) -> Option<f64> {
         Some(0.001)
+    }
+    fn core_time(&self) -> Option<CoreTime> {
+        let all = 20.0 * self.now();
+        Some(CoreTime { all, taken_by_others: all * self.other_load })
     }
     fn is_interrupted(&self) -> bool {
         false
@@ -72,6 +84,9 @@ impl Host for Clock {
 pub fn settings() -> Settings {
     Settings {
         cores: 20,
+        cores_from: CoresFrom::Flag,
+        cores_asked: None,
+        server: None,
         basis: Basis::Measured,
         clients: 1,
         dops: default_dops(20),
@@ -124,16 +139,26 @@ impl Scripted {
             records_work: true,
             fixed_seconds: None,
             calls: vec![],
-            finished: false,
+            measurements: None,
             clock,
         }
     }
 
+    /// What a sweep of one query chooses, without the cost of the whole advice.
+    pub fn choice(&mut self, settings: &Settings) -> Choice {
+        let (clock, workloads) = (self.clock.clone(), [Workload::parse("test", super::QUERY).unwrap()]);
+        let measurements = sweep(self, &workloads, settings, &clock, &mut Vec::new(), None).measurements;
+        View::new(&measurements.statements[0], Machinery::of(&measurements.conditions), settings.goal).choice().unwrap()
+    }
+
     pub fn sweep(&mut self, script: &str, settings: &Settings) -> Advised {
         let (clock, workloads) = (self.clock.clone(), [Workload::parse("test", script).unwrap()]);
-        let Swept { measurements, failure } = sweep(self, &workloads, settings, &clock, &mut Vec::new());
+        let earlier = self.measurements.take();
+        let Swept { measurements, failure } = sweep(self, &workloads, settings, &clock, &mut Vec::new(), earlier);
         let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal).unwrap();
-        Advised { run: report::record(&conclusion), failure }
+        let run = report::record(&conclusion);
+        self.measurements = Some(measurements);
+        Advised { run, failure }
     }
 }
 
@@ -198,7 +223,7 @@ impl Target for Scripted {
         let (statement, index) = (statement.name.clone(), self.calls.len());
         self.calls.push(Call { statement, dop: degree.dop, scan_dop: scan_dop(degree), checked, index });
         let execution = (self.script)(&self.calls[index])?;
-        *self.clock.0.lock() += execution.seconds;
+        *self.clock.seconds.lock() += execution.seconds;
         Ok(execution)
     }
 
@@ -224,7 +249,6 @@ impl Target for Scripted {
     }
 
     fn finish(&mut self) -> Result<(), Failure> {
-        self.finished = true;
         Ok(())
     }
 }

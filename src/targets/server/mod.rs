@@ -58,8 +58,19 @@ impl From<servers::Failure> for Failure {
 }
 
 impl From<ServerRun> for Execution {
-    fn from(ServerRun { seconds, rows, checksum, actual_dop, findings, .. }: ServerRun) -> Self {
-        Self { seconds, rows, checksum, actual_dop, findings, ..Self::default() }
+    fn from(
+        ServerRun { seconds, rows, checksum, actual_dop, findings, rows_are_open, is_distorted, .. }: ServerRun,
+    ) -> Self {
+        Self {
+            seconds,
+            rows,
+            checksum,
+            actual_dop,
+            findings,
+            rows_are_open,
+            is_sample: !is_distorted,
+            ..Self::default()
+        }
     }
 }
 

@@ -56,7 +56,7 @@ fn format_1_measurements_answer_other_goals_and_cores() {
         (4, &json!("projected"), &json!(4))
     );
     assert_eq!(job.saved(), saved);
-    assert!(!job.path("out/report.html").exists(), "the saved run's page would show other advice than its run.json");
+    assert!(job.path("out/advised-again.html").is_file());
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn only_the_cores_that_the_runs_had_are_called_measured() {
 fn cores_beyond_the_swept_dops_leave_the_advice_open() {
     let advice = &advised(&with_saved(MEASUREMENTS), "out --cores 64")["statements"][0]["advice"];
     assert!(
-        advice["verdict"] == "inconclusive" && advice["reason"].as_str().unwrap().contains("fewer cores"),
+        advice["verdict"] == "inconclusive" && advice["reason"].as_str().unwrap().contains("call for higher"),
         "{advice}"
     );
 }
@@ -116,4 +116,27 @@ fn half_a_last_line_is_passed_over_and_other_damage_is_refused_by_line() {
             "{output:?}"
         );
     }
+}
+
+#[test]
+fn the_goal_picks_the_advised_dop_and_every_point_has_its_price() {
+    let job = with_saved(MEASUREMENTS);
+    let balanced = advised(&job, "out --goal balanced");
+    let (statement, shape) = (&balanced["statements"][0], &balanced["shapes"][0]);
+    assert_eq!(
+        (&balanced["goal"], &statement["advice"]["dop"]),
+        (&json!("balanced"), &statement["advice"]["balanced_dop"])
+    );
+    assert!(shape["dop"] == shape["balanced_dop"] && shape["fastest_dop"] == 8 && shape["verdict"].is_string());
+    let points = statement["points"].as_array().unwrap();
+    assert!(
+        points.iter().all(|point| point["cpu_seconds"].as_f64() >= point["seconds"].as_f64().map(|time| 0.99 * time))
+    );
+
+    let seconds_at_2 = points[1]["seconds"].as_f64().unwrap();
+    assert_eq!(dop(&advised(&job, &format!("out --deadline {}us", (seconds_at_2 * 1.2e6) as u64))), 2);
+    let missed = advised(&job, "out --deadline 1us");
+    let finding = &missed["statements"][0]["findings"][0];
+    assert_eq!((dop(&missed), &finding["code"]), (8, &json!("deadline-missed")));
+    assert!(finding["message"].as_str().unwrap().contains("too long"), "{finding}");
 }

@@ -1,6 +1,10 @@
 //! `pxtune sweep` on the built-in engine. Nothing here depends on how long a run takes.
 
 mod advising_again;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod long_sweeps;
 mod refusals;
 mod saved_runs;
 mod statements;

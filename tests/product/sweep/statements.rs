@@ -136,3 +136,30 @@ fn statements_of_one_name_in_two_workloads_stay_apart() {
     let run = job.sweep("twin.sql --only TOTAL --dop 1 --runs 1", 0);
     assert_eq!(each(&run["statements"], "name"), ["job/total", "twin/total"]);
 }
+
+#[test]
+fn statements_whose_rows_are_open_get_advice() {
+    let job = Job::new(
+        "CREATE TABLE readings (id INT PRIMARY KEY, k INT, f DOUBLE) PARTITION BY HASH (id) PARTITIONS 8;
+         -- load: readings generate 20000
+         -- name: ties\nSELECT id FROM readings ORDER BY id % 2 LIMIT 10;
+         -- name: ignore\nINSERT IGNORE INTO archive SELECT id % 50, amount FROM sales;
+         -- name: matches\nUPDATE stores s JOIN sales x ON x.id % 20 = s.id % 20 SET s.region = x.id;
+         -- name: chance\nSELECT id FROM readings WHERE RAND() < 0.1;
+         -- name: doubles\nSELECT SUM(f - (SELECT AVG(f) FROM readings)) FROM readings;",
+    );
+    let run = job.sweep("--dop 1,3,17 --runs 1", 0);
+    assert!(each(&run["statements"], "advice").iter().all(|advice| advice.is_object()));
+    assert!(has_finding(&run["statements"][3], "unrepeatable"));
+}
+
+#[test]
+fn dop_1_and_a_statement_without_rows_get_no_hint_to_paste() {
+    let job = Job::new("-- name: some\nSELECT COUNT(*) FROM stores;\n-- name: none\nDELETE FROM sales WHERE id < 0;");
+    let text = String::from_utf8(job.command("job.sql --out out --dop 1 --runs 1").stdout).unwrap();
+    let page = std::fs::read_to_string(job.path("out/report.html")).unwrap();
+    assert!(
+        text.contains("leave it serial") && !text.contains("PARALLEL(1)") && !page.contains("PARALLEL(1)"),
+        "{text}"
+    );
+}

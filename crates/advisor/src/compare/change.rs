@@ -76,6 +76,23 @@ pub fn scatter(ratios: &[LogRatio]) -> Option<f64> {
     (ratios.len() >= LEAST).then(|| TO_STANDARD_DEVIATION * quantile(&distances, 0.25))
 }
 
+/// The standard deviation, in logarithms, of the spells in which a machine is slower or faster.
+///
+/// Neighbouring timings of the calibration loop share their spell but not their noise, so this is their covariance, less
+/// what chance alone would give.
+pub fn spells(calibration_seconds: &[f64]) -> f64 {
+    const LEAST: usize = 6;
+    if calibration_seconds.len() < LEAST {
+        return 0.0;
+    }
+    let logs = clipped_logs([calibration_seconds].into_iter()).concat();
+    let (centre, count) = (mean(&logs), logs.len() as f64);
+    let covariance =
+        logs.iter().tuple_windows().map(|(one, next)| (one - centre) * (next - centre)).sum::<f64>() / count;
+    let by_chance = 2.0 * squares_about_mean(&logs) / count / count.sqrt();
+    (covariance - by_chance).max(0.0).sqrt()
+}
+
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }

@@ -78,6 +78,8 @@ pub enum Instability {
     WithinNoise,
     MachineChanged,
     OthersMovedAsMuch,
+    OtherLoadChanged,
+    AllMovedTogether,
 }
 
 #[derive(Debug)]
@@ -119,6 +121,8 @@ struct Bar {
     tail: f64,
     machine: f64,
     machine_changed: bool,
+    /// The least of the statements' changes, if no calibration tells the machine's.
+    shared_change: f64,
     /// How far a statement may move between two runs for reasons that its own samples do not show.
     wander: f64,
 }
@@ -142,10 +146,14 @@ pub fn compare(old: &Run, new: &Run, threshold_percent: f64) -> Result<Compariso
     let ratios = pairs.iter().map(|(old, new)| ratio_of(old, new)).collect_vec();
     let tail = FALSE_ALARMS / pairs.len() as f64;
     let scatter = change::scatter(&ratios).or_else(|| machine?.standard_error());
+    let spells = change::spells(loops.0).hypot(change::spells(loops.1));
+    // Where nothing timed the machine, a change that all statements share may as well be the machine's.
+    let shared_change = ratios.iter().map(|ratio| ratio.value).min_by(|a, b| a.abs().total_cmp(&b.abs()));
     let bar = Bar {
+        shared_change: shared_change.filter(|_| machine.is_none() && ratios.len() > 1).unwrap_or(0.0),
         threshold: (threshold_percent / 100.0).ln_1p(),
         tail,
-        wander: scatter.map_or(0.0, |scatter| critical_value(tail, 0) * scatter),
+        wander: critical_value(tail, 0) * scatter.unwrap_or(0.0).max(spells),
         machine: machine.map_or(0.0, |machine| machine.value),
         machine_changed,
     };
@@ -196,7 +204,10 @@ fn ratio_of(old: &Statement, new: &Statement) -> LogRatio {
 }
 
 fn compare_statement(old: &Statement, new: &Statement, ratio: &LogRatio, bar: &Bar) -> StatementChange {
-    let judged = bar.judge(ratio);
+    // The cores that others leave bound how fast a statement can be.
+    let free_share = |statement: &Statement| (1.0 - statement.other_load.unwrap_or(0.0)).max(0.02);
+    let load_change = old.other_load.and(new.other_load).map_or(0.0, |_| (free_share(old) / free_share(new)).ln());
+    let judged = bar.judge(ratio, load_change);
     let advised = |statement: &Statement| {
         let dop = statement.advice.as_ref().map(|advice| advice.dop);
         (dop, statement.points.iter().find(|point| Some(point.dop) == dop).map(|point| point.seconds))
@@ -218,7 +229,7 @@ fn compare_statement(old: &Statement, new: &Statement, ratio: &LogRatio, bar: &B
 
 impl Bar {
     /// The error says why the runs cannot tell.
-    fn judge(&self, ratio: &LogRatio) -> Result<Trend, Instability> {
+    fn judge(&self, ratio: &LogRatio, load_change: f64) -> Result<Trend, Instability> {
         let (low, high) = ratio.interval(self.tail).ok_or(Instability::SingleRuns)?;
         if ratio.value.abs() <= self.threshold {
             return if self.machine_changed && self.machine.abs() > self.threshold {
@@ -234,12 +245,20 @@ impl Bar {
         }
         // A statement needs memory and every core, so a busy machine may slow it more than it slows the loop.
         let weight = if self.machine_changed { 2.0 } else { 1.0 };
-        let explained = weight * (self.machine * ratio.value.signum()).max(0.0);
-        let unexplained = ratio.value.abs() - explained;
-        if unexplained <= self.threshold || unexplained <= high - ratio.value {
+        let margin = high - ratio.value;
+        let explains =
+            |cause: f64| ratio.value.abs() - (cause * ratio.value.signum()).max(0.0) <= self.threshold.max(margin);
+        if explains(weight * self.machine) {
             return Err(Instability::MachineChanged);
         }
-        if unexplained <= self.wander {
+        if explains(load_change) {
+            return Err(Instability::OtherLoadChanged);
+        }
+        if explains(2.0 * self.shared_change) {
+            return Err(Instability::AllMovedTogether);
+        }
+        let known = (weight * self.machine * ratio.value.signum()).max(load_change * ratio.value.signum()).max(0.0);
+        if ratio.value.abs() <= known + margin + self.wander {
             return Err(Instability::OthersMovedAsMuch);
         }
         Ok(if ratio.value > 0.0 { Trend::Slower } else { Trend::Faster })

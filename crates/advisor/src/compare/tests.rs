@@ -42,6 +42,9 @@ fn simulate(scenario: Scenario, slowdown: f64, machine: f64, random: &mut Xoshir
         clients: 1,
         machine: Machine { usable_cores: 20, logical_cores: 20, physical_cores: None },
         cores_run_on: None,
+        cores_from: None,
+        goal: Default::default(),
+        deadline_seconds: None,
         target: TargetInfo {
             engine: pxtune_plan::EngineId::Builtin,
             version: String::new(),
@@ -109,4 +112,41 @@ fn one_stalled_run_is_no_slowdown() {
     let (old, mut new) = (simulate(quiet, 1.0, 1.0, random), simulate(quiet, 1.0, 1.0, random));
     new.statements[0].points[3].samples[2] *= 500.0;
     assert_eq!(compare(&old, &new, 10.0).unwrap().verdict, Trend::Same);
+}
+
+fn quiet_pair(statements: usize, slowdown: f64, machine: f64) -> (Run, Run) {
+    let (quiet, random) = (Scenario { noise: 0.03, statements, ..NOISY }, &mut Xoshiro256PlusPlus::seed_from_u64(1));
+    (simulate(quiet, 1.0, 1.0, random), simulate(quiet, slowdown, machine, random))
+}
+
+fn first_reason(old: &Run, new: &Run) -> Option<Instability> {
+    compare(old, new, 10.0).unwrap().statements[0].reason
+}
+
+#[test]
+fn a_slowdown_that_other_processes_explain_is_unstable() {
+    let (mut old, mut new) = quiet_pair(3, 2.6, 1.0);
+    (old.statements[0].other_load, new.statements[0].other_load) = (Some(0.6), Some(0.6));
+    assert_eq!(first_reason(&old, &new), None);
+    old.statements[0].other_load = Some(0.0);
+    assert_eq!(first_reason(&old, &new), Some(Instability::OtherLoadChanged));
+}
+
+#[test]
+fn a_slowdown_within_the_machines_spells_is_unstable() {
+    let (mut old, mut new) = quiet_pair(8, 1.68, 1.0);
+    assert_eq!(first_reason(&old, &new), None);
+    for run in [&mut old, &mut new] {
+        run.calibration_seconds = (0..40).map(|index| if index / 5 % 2 == 0 { 0.01 } else { 0.016 }).collect();
+    }
+    assert_eq!(first_reason(&old, &new), Some(Instability::OthersMovedAsMuch));
+}
+
+#[test]
+fn without_calibration_only_a_statement_that_stands_out_is_slower() {
+    for (slowdown, machine, reason) in [(1.0, 1.7, Some(Instability::AllMovedTogether)), (1.7, 1.0, None)] {
+        let (mut old, mut new) = quiet_pair(3, slowdown, machine);
+        (old.calibration_seconds, new.calibration_seconds) = Default::default();
+        assert_eq!(first_reason(&old, &new), reason);
+    }
 }

@@ -42,7 +42,10 @@ pub fn standing(view: &View, contest: &Contest) -> Standing {
 
 /// Hints for each table that tie with the fastest DOP, on fewer workers than the advice.
 pub(super) fn per_table(view: &View, choice: &Choice) -> Option<PerTable> {
-    let fastest = choice.fastest();
+    if choice.dop != choice.fastest_dop {
+        return None;
+    }
+    let fastest = choice.least_time();
     let is_leaner = |contest: &Contest| contest.workers < view.runs.dops[&choice.dop].workers();
     let contest = view.runs.contests.iter().rfind(|contest| contest.dop == fastest.dop && is_leaner(contest))?;
     let Standing::Tied { ratio } = standing(view, contest) else { return None };

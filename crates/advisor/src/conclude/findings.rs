@@ -11,9 +11,17 @@ use crate::findings::{Finding, FromRuns, SendRelief, thresholds};
 use crate::measurements::StatementRuns;
 use crate::projection::{Pipeline, feeds};
 use crate::recommend::{Choice, Doubt};
+use crate::record::Basis;
 use crate::statistics::{Estimates, median};
 
-pub(super) fn timeouts(runs: &StatementRuns) -> Option<Finding> {
+/// The DOPs that left the sweep.
+pub(super) fn of_missing_dops(runs: &StatementRuns) -> impl Iterator<Item = Finding> {
+    let cause = runs.too_wide.values().next().cloned();
+    let too_wide = cause.map(|cause| FromRuns::TooWide { dops: runs.too_wide.keys().copied().collect(), cause }.into());
+    timeouts(runs).into_iter().chain(too_wide)
+}
+
+fn timeouts(runs: &StatementRuns) -> Option<Finding> {
     let &limit_seconds = runs.timed_out.values().next()?;
     Some(FromRuns::TimedOut { dops: runs.timed_out.keys().copied().collect(), limit_seconds }.into())
 }
@@ -25,10 +33,12 @@ pub(super) fn of_runs(view: &View, timed: &[Timed], estimates: &Estimates, choic
         typical.filter(|typical| typical.at.plan.facts.parallel_write == Some(false)).map(|_| FromRuns::SerialWrite),
         downgraded(timed),
         typical.and_then(|typical| skew(view, typical)),
-        typical.and_then(|typical| send_blocked(view, typical)),
+        typical.and_then(|typical| send_blocked(view, typical, choice)),
         plan_changed(timed),
         too_small(view, choice),
         noisy(estimates, choice),
+        busy_machine(view),
+        deadline_missed(view, choice),
     ];
     found.into_iter().flatten().map(Finding::from).collect()
 }
@@ -74,9 +84,10 @@ fn skew(view: &View, timed: &Timed) -> Option<FromRuns> {
 }
 
 /// Judged by each side's work: on a crowded machine producers also block just because the consumer has no core.
-fn send_blocked(view: &View, timed: &Timed) -> Option<FromRuns> {
+fn send_blocked(view: &View, timed: &Timed, choice: &Choice) -> Option<FromRuns> {
     const LEAST_SHARE_OF_TIME: f64 = 0.3;
-    let (_, demand) = timed.work?;
+    // Where a higher DOP is clearly faster, it is not the wait that limits the statement.
+    let (_, demand) = timed.work.filter(|_| choice.fastest_dop <= timed.at.dop)?;
     let blocked = |phase: &Pipeline| {
         let slowest = phase.slowest();
         let producers = phase.stages.iter().filter(|stage| feeds(&timed.at.plan.dfos, stage.actor, slowest.actor));
@@ -86,8 +97,10 @@ fn send_blocked(view: &View, timed: &Timed) -> Option<FromRuns> {
     };
     let phases = demand.phases.iter().filter_map(|phase| Some((phase.slowest().span(), blocked(phase)?)));
     let (_, (producer, consumer, blocked_share)) = phases.max_by(|(a, _), (b, _)| a.total_cmp(b))?;
-    let relief = if consumer == Actor::Coordinator {
-        SendRelief::RelieveCoordinator
+    let relief = if consumer == Actor::Coordinator && timed.at.plan.facts.parallel_write == Some(false) {
+        SendRelief::ParallelWrite
+    } else if consumer == Actor::Coordinator {
+        SendRelief::FewerRowsToCoordinator
     } else if skew(view, timed).is_some() {
         SendRelief::EvenOutSkew
     } else {
@@ -119,4 +132,16 @@ fn noisy(estimates: &Estimates, choice: &Choice) -> Option<FromRuns> {
     let threshold = if spoils_verdict { thresholds::NOISE_WORTH_NAMING } else { thresholds::NOISY };
     (estimates.degrees_of_freedom > 0 && estimates.noise >= threshold)
         .then_some(FromRuns::Noisy { noise: estimates.noise })
+}
+
+/// A projection rests on each thread's own CPU time, which waiting for a core does not touch.
+pub(super) fn busy_machine(view: &View) -> Option<FromRuns> {
+    let other_load = view.runs.other_load().filter(|_| view.machinery.basis == Basis::Measured)?;
+    (other_load >= thresholds::BUSY_MACHINE).then_some(FromRuns::BusyMachine { other_load })
+}
+
+fn deadline_missed(view: &View, choice: &Choice) -> Option<FromRuns> {
+    let (deadline_seconds, least) = (view.goal.deadline()?, choice.least_time());
+    let missed = FromRuns::DeadlineMissed { deadline_seconds, dop: least.dop, seconds: least.seconds };
+    (least.seconds > deadline_seconds).then_some(missed)
 }

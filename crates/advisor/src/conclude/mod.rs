@@ -1,6 +1,7 @@
 //! Turns measurements and a goal into advice.
 
 mod contest;
+mod doubt;
 mod findings;
 mod limit;
 mod statement;
@@ -35,6 +36,8 @@ pub struct Conclusion<'m> {
 pub enum Caveat {
     Interrupted,
     BudgetSpent,
+    /// `--cores` is not what the server has.
+    OtherCoresAsked,
     Projected,
     WritesProjected,
     ClientsProjected,
@@ -54,19 +57,17 @@ pub fn conclude(measurements: &Measurements, cores: u32, goal: Goal) -> Result<C
     let views = measurements.statements.iter().map(|runs| View::new(runs, machinery, goal)).collect_vec();
     let statements = views.iter().map(statement::conclude).collect_vec();
 
-    let has_a_say = |statement: &StatementConclusion| statement.advice.is_ok() && statement.runs.rows() != Some(0);
-    let voters = views.iter().zip(&statements).filter(|(_, statement)| has_a_say(statement)).map(|(view, _)| view);
-    let voters = voters.collect_vec();
-    let shapes = advise_shapes(&voters.iter().filter_map(|view| view.curve()).collect_vec(), cores);
+    let advised =
+        views.iter().zip(&statements).filter_map(|(view, one)| Some((view, &one.advice.as_ref().ok()?.choice)));
+    let voters = advised.filter(|(view, _)| view.runs.rows() != Some(0)).collect_vec();
+    let curves = voters.iter().map(|(view, choice)| view.curve((*choice).clone())).collect_vec();
+    let shapes = advise_shapes(&curves, cores, &goal);
     let for_other_cores = |cores: u32| {
         let machinery = Machinery::projected(conditions, cores).ok()?;
-        let curves =
-            voters.iter().filter(|view| view.has_work()).filter_map(|view| view.on(machinery).curve()).collect_vec();
-        (!curves.is_empty()).then(|| CoresAdvice {
-            cores,
-            basis: Basis::Projected,
-            shapes: advise_shapes(&curves, cores),
-        })
+        let views = voters.iter().filter(|(view, _)| view.has_work()).map(|(view, _)| view.on(machinery));
+        let curves = views.filter_map(|view| Some(view.curve(view.choice()?))).collect_vec();
+        let shapes = advise_shapes(&curves, cores, &goal);
+        (!shapes.is_empty()).then_some(CoresAdvice { cores, basis: Basis::Projected, shapes })
     };
     let other_cores = cores_within_reach(&conditions.dops).filter(|other| *other != cores).filter_map(for_other_cores);
 
@@ -98,6 +99,7 @@ fn caveats(measurements: &Measurements, basis: Basis, statements: &[StatementCon
     let cases = [
         (Caveat::Interrupted, measurements.ending == Some(Ending::Interrupted)),
         (Caveat::BudgetSpent, measurements.ending == Some(Ending::BudgetSpent)),
+        (Caveat::OtherCoresAsked, conditions.cores_asked.is_some()),
         (Caveat::Projected, projected),
         (Caveat::WritesProjected, writes_projected),
         (Caveat::ClientsProjected, conditions.clients > 1 && (projected || writes_projected)),

@@ -6,12 +6,12 @@ use pxtune_plan::{Actor, Shape};
 
 use super::limit::{Limit, limit};
 use super::{View, contest, findings};
-use crate::findings::{Code, Finding, NamedActor};
+use crate::findings::{Finding, NamedActor};
 use crate::measurements::{AtDop, StatementRuns};
 use crate::projection::{Demand, measured_time_split};
-use crate::recommend::{Choice, Doubt, choose_among};
+use crate::recommend::Choice;
 use crate::record::{Basis, PerTable, Point};
-use crate::statistics::{Estimate, Estimates, Sample, Series, estimate, quantile};
+use crate::statistics::{Estimate, Sample, Series, estimate, quantile};
 
 pub struct StatementConclusion<'m> {
     pub runs: &'m StatementRuns,
@@ -28,6 +28,9 @@ pub enum NoAdvice {
     Failed(String),
     TimedOutEverywhere {
         limit_seconds: f64,
+    },
+    TooWide {
+        cause: String,
     },
     /// No DOP both ran as asked and fits the goal's workers.
     NoDopAllowed,
@@ -65,6 +68,7 @@ impl StatementConclusion<'_> {
 pub(super) struct Timed<'v> {
     pub at: &'v AtDop,
     pub seconds: f64,
+    pub cpu_seconds: Option<f64>,
     /// Of a typical run, from a target that records it.
     pub work: Option<(&'v Profile, &'v Demand)>,
 }
@@ -83,24 +87,25 @@ pub(super) fn nearest_the_cores<'t, 'v>(view: &View, timed: &'t [Timed<'v>]) -> 
 
 pub(super) fn conclude<'m>(view: &View<'m>) -> StatementConclusion<'m> {
     let runs = view.runs;
-    let estimates = view.estimates();
+    let (estimates, cpu_seconds) = view.estimates().unzip();
     let by_dop = estimates.as_ref().map_or(&[][..], |estimates| &estimates.by_dop);
-    let timed = by_dop.iter().map(|estimate| Timed {
+    let timed = by_dop.iter().zip(cpu_seconds.unwrap_or_default()).map(|(estimate, cpu_seconds)| Timed {
+        cpu_seconds,
         at: &runs.dops[&estimate.dop],
         seconds: estimate.seconds,
         work: view.typical_work(estimate.dop, estimate.seconds),
     });
     let timed = timed.collect_vec();
 
-    let advice = match (&runs.error, estimates.clone().and_then(|estimates| view.advisable(estimates))) {
+    let advice = match (&runs.error, estimates.clone().and_then(|estimates| view.choose(estimates))) {
         (Some(error), _) => Err(NoAdvice::Failed(error.clone())),
         (None, None) => Err(why_no_advice(view)),
-        (None, Some(advisable)) => Ok(recommend(view, &timed, &advisable)),
+        (None, Some(choice)) => Ok(recommend(view, &timed, choice)),
     };
     let choice = advice.as_ref().ok().map(|advice| &advice.choice);
     let from_runs = choice.zip(estimates.as_ref()).map(|(choice, all)| findings::of_runs(view, &timed, all, choice));
     // The target's own findings know the cause, so they take the place of those with their code.
-    let from_runs = from_runs.into_iter().flatten().chain(findings::timeouts(runs));
+    let from_runs = from_runs.into_iter().flatten().chain(findings::of_missing_dops(runs));
     let findings = runs.findings.iter().cloned().chain(from_runs.filter(|finding| !runs.has_finding(finding.code())));
 
     StatementConclusion {
@@ -114,6 +119,9 @@ pub(super) fn conclude<'m>(view: &View<'m>) -> StatementConclusion<'m> {
 
 fn why_no_advice(view: &View) -> NoAdvice {
     let dops = &view.runs.dops;
+    if let Some(cause) = view.runs.too_wide.values().next().filter(|_| dops.is_empty()) {
+        return NoAdvice::TooWide { cause: cause.clone() };
+    }
     match view.runs.timed_out.values().next() {
         Some(&limit_seconds) if dops.is_empty() => NoAdvice::TimedOutEverywhere { limit_seconds },
         _ if view.runs.typical_plan.is_none() || dops.values().any(|at| view.may_be_advised(at)) => {
@@ -123,10 +131,8 @@ fn why_no_advice(view: &View) -> NoAdvice {
     }
 }
 
-fn recommend(view: &View, timed: &[Timed], advisable: &Estimates) -> Recommendation {
+fn recommend(view: &View, timed: &[Timed], choice: Choice) -> Recommendation {
     let runs = view.runs;
-    let mut choice = choose_among(advisable, &view.goal);
-    choice.doubt = doubt(view, timed, &choice);
     let typical = nearest_the_cores(view, timed);
     let is_idle = |at: &&AtDop| at.is_granted() && runs.only_adds_idle_workers(at);
     Recommendation {
@@ -139,30 +145,6 @@ fn recommend(view: &View, timed: &[Timed], advisable: &Estimates) -> Recommendat
         per_table: contest::per_table(view, &choice),
         choice,
     }
-}
-
-/// The doubt that the samples leave, unless something weightier is known.
-fn doubt(view: &View, timed: &[Timed], choice: &Choice) -> Option<Doubt> {
-    let runs = view.runs;
-    if runs.has_finding(Code::RowsChanged) {
-        return Some(Doubt::RowsChanged);
-    }
-    if runs.rows() == Some(0) {
-        return Some(Doubt::NoRows);
-    }
-    let before_timeouts = runs.runs_before_timeouts.iter().map(|run| (run.dop, view.machinery.sample(run).seconds));
-    if let Some((dop, seconds)) = before_timeouts.min_by(|a, b| a.1.total_cmp(&b.1))
-        && seconds < choice.advised().seconds
-    {
-        return Some(Doubt::Stalled { dop });
-    }
-    let is_highest = timed.last().is_some_and(|highest| highest.at.dop == choice.dop);
-    if view.machinery.is_beyond_the_sweep && is_highest {
-        return Some(Doubt::HigherDopsNotSwept);
-    }
-    let possible = runs.dops.values().filter(|at| view.may_be_advised(at) && !runs.only_adds_idle_workers(at)).count();
-    let others_are_impossible = possible == 1 && (runs.dops.len() > 1 || runs.has_ruled_out_dops());
-    if others_are_impossible { None } else { choice.doubt }
 }
 
 fn does_most_work(runs: &StatementRuns, typical: &Timed) -> Option<(NamedActor, f64)> {
@@ -189,7 +171,12 @@ fn points(view: &View, timed: &[Timed], estimates: &[Estimate], advised: Option<
     timed.iter().zip(estimates).zip(measured).map(point).collect()
 }
 
-fn point(view: &View, Timed { at, work, .. }: &Timed, estimate: &Estimate, measured_seconds: f64) -> Point {
+fn point(
+    view: &View,
+    Timed { at, work, cpu_seconds, .. }: &Timed,
+    estimate: &Estimate,
+    measured_seconds: f64,
+) -> Point {
     let machinery = view.machinery;
     let samples = view.samples(at).iter().map(|sample| sample.seconds).collect_vec();
     let batches = at.runs.iter().flat_map(|run| &run.latencies).copied().collect_vec();
@@ -206,6 +193,7 @@ fn point(view: &View, Timed { at, work, .. }: &Timed, estimate: &Estimate, measu
         high: estimate.high,
         measured_samples: at.runs.iter().map(|run| run.seconds).collect(),
         measured_seconds,
+        cpu_seconds: *cpu_seconds,
         throughput: concurrent.then(|| f64::from(machinery.clients) / estimate.seconds),
         p95_seconds: concurrent.then(|| quantile(latencies, 0.95)),
         time_split: work.map(|(profile, demand)| match machinery.basis {

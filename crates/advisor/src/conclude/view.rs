@@ -8,13 +8,16 @@ use pxtune_plan::Shape;
 use pxtune_plan::profile::Profile;
 
 use super::CannotProject;
+use super::doubt::doubt;
+use crate::balance::same_dfos;
 use crate::goal::Goal;
 use crate::measurements::{AtDop, Conditions, StatementRuns, Timing};
+use crate::pooling::{RunWork, WorkSeries, pool};
 use crate::projection::Demand;
 use crate::recommend::{Choice, choose_among};
 use crate::record::Basis;
 use crate::shapes::Curve;
-use crate::statistics::{Estimates, Sample, Series, estimate};
+use crate::statistics::{Estimates, Sample, Series, estimate, median};
 
 /// The cores and clients that times are stated for, and how those times are known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,18 +125,63 @@ impl<'m> View<'m> {
         at.runs[nearest].profile.as_ref().zip(self.demands[&dop][nearest].as_ref())
     }
 
-    /// Of every timed DOP; `None` if there is none.
-    pub(super) fn estimates(&self) -> Option<Estimates> {
-        let series = self.runs.timed().map(|at| Series { dop: at.dop, samples: self.samples(at) }).collect_vec();
-        (!series.is_empty()).then(|| estimate(&series))
+    /// The time of every timed DOP, and its CPU time where that is known; `None` if no DOP was timed.
+    pub(super) fn estimates(&self) -> Option<(Estimates, Vec<Option<f64>>)> {
+        let timed = self.runs.timed().collect_vec();
+        timed.first()?;
+        let (mut estimates, cpu_seconds) = match self.work_series(&timed) {
+            Some(series) => {
+                let (estimates, cpu_seconds) = pool(&series);
+                (estimates, cpu_seconds.into_iter().map(Some).collect())
+            }
+            None => {
+                let series = timed.iter().map(|at| Series { dop: at.dop, samples: self.samples(at) }).collect_vec();
+                (estimate(&series), timed.iter().map(|at| self.median_cpu(at)).collect())
+            }
+        };
+        for (estimate, at) in estimates.by_dop.iter_mut().zip(timed) {
+            estimate.workers = at.workers();
+        }
+        Some((estimates, cpu_seconds))
+    }
+
+    /// `None` unless the times are projected.
+    fn work_series(&self, timed: &[&AtDop]) -> Option<Vec<WorkSeries<'_>>> {
+        let series = |(position, at): (usize, &&AtDop)| {
+            let runs = at.runs.iter().zip(&self.demands[&at.dop]).map(|(run, demand)| {
+                let demand = demand.as_ref().filter(|_| self.machinery.basis == Basis::Projected)?;
+                Some(RunWork { round: run.round, demand, cores: self.machinery.cores_for(demand) })
+            });
+            let previous = timed[..position].last();
+            let continues_plan =
+                previous.is_some_and(|low| low.obtained() > 1 && same_dfos(&low.plan.dfos, &at.plan.dfos));
+            Some(WorkSeries {
+                dop: at.dop,
+                obtained: at.obtained().max(1),
+                continues_plan,
+                runs: runs.collect::<Option<_>>()?,
+            })
+        };
+        timed.iter().enumerate().map(series).collect()
+    }
+
+    fn median_cpu(&self, at: &AtDop) -> Option<f64> {
+        let runs = at.runs.iter().zip(&self.demands[&at.dop]);
+        let known = runs.filter_map(|(run, demand)| demand.as_ref().map(Demand::cpu).or(run.cpu_seconds)).collect_vec();
+        (!known.is_empty()).then(|| median(&known))
+    }
+
+    /// Whether the workers of all clients fit the goal's limit.
+    fn fits(&self, at: &AtDop) -> bool {
+        self.goal.allows(at.workers(), self.machinery.clients)
     }
 
     pub fn may_be_advised(&self, at: &AtDop) -> bool {
-        at.is_granted() && self.goal.allows(at.workers())
+        at.is_granted() && self.fits(at)
     }
 
     /// Leaves the DOPs that the statement can be given, and that put their workers to use.
-    pub(super) fn advisable(&self, mut estimates: Estimates) -> Option<Estimates> {
+    fn advisable(&self, mut estimates: Estimates) -> Option<Estimates> {
         let dops = &self.runs.dops;
         estimates.by_dop.retain(|estimate| self.may_be_advised(&dops[&estimate.dop]));
         let lowest = estimates.by_dop.first()?.dop;
@@ -143,24 +191,25 @@ impl<'m> View<'m> {
         Some(estimates)
     }
 
-    /// What the samples so far say, before anything else casts doubt on it.
+    /// What the runs so far say, with the weightiest doubt.
     pub fn choice(&self) -> Option<Choice> {
-        Some(choose_among(&self.advisable(self.estimates()?)?, &self.goal))
+        self.choose(self.estimates()?.0)
     }
 
-    /// The times that the shape's advice rests on.
-    pub(super) fn curve(&self) -> Option<Curve> {
-        let estimates = self.advisable(self.estimates()?)?.by_dop;
-        let highest = estimates.last()?.dop;
+    pub(super) fn choose(&self, estimates: Estimates) -> Option<Choice> {
+        let mut choice = choose_among(&self.advisable(estimates)?, &self.goal);
+        choice.doubt = doubt(self, &choice);
+        Some(choice)
+    }
+
+    /// The statement's say in its shape's value.
+    pub(super) fn curve(&self, choice: Choice) -> Curve {
+        let highest = choice.estimates.last().map_or(1, |highest| highest.dop);
         let runs_as_highest = |at: &AtDop| {
             let planned_no_higher = at.plan.facts.max_dop.is_some_and(|most| most <= highest);
-            self.goal.allows(at.workers()) && (self.runs.only_adds_idle_workers(at) || planned_no_higher)
+            self.fits(at) && (self.runs.only_adds_idle_workers(at) || planned_no_higher)
         };
         let mut higher = self.runs.dops.values().filter(|at| at.dop > highest).peekable();
-        Some(Curve {
-            levels_off: higher.peek().is_some() && higher.all(runs_as_highest),
-            shape: self.shape(),
-            times: estimates.iter().map(|estimate| (estimate.dop, estimate.seconds)).collect(),
-        })
+        Curve { levels_off: higher.peek().is_some() && higher.all(runs_as_highest), shape: self.shape(), choice }
     }
 }

@@ -53,8 +53,21 @@ pub enum FromRuns {
     HintReplaced {
         hints: Vec<String>,
     },
-    /// The first DOP's result differed from its own repeat.
+    /// Checked runs gave different results, as the statement may.
     Unrepeatable,
+    BusyMachine {
+        other_load: f64,
+    },
+    /// With the least time that any allowed DOP has.
+    DeadlineMissed {
+        deadline_seconds: f64,
+        dop: u32,
+        seconds: f64,
+    },
+    TooWide {
+        dops: Vec<u32>,
+        cause: String,
+    },
 }
 
 /// A DFO with its job, or the coordinator.
@@ -69,7 +82,8 @@ pub struct NamedActor {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SendRelief {
-    RelieveCoordinator,
+    ParallelWrite,
+    FewerRowsToCoordinator,
     EvenOutSkew,
     FewerProducers,
 }
@@ -98,6 +112,9 @@ impl FromRuns {
             Self::TooSmall { .. } => Code::TooSmall,
             Self::Noisy { .. } => Code::Noisy,
             Self::HintReplaced { .. } => Code::HintReplaced,
+            Self::BusyMachine { .. } => Code::BusyMachine,
+            Self::DeadlineMissed { .. } => Code::DeadlineMissed,
+            Self::TooWide { .. } => Code::TooWide,
             Self::Unrepeatable => Code::Unrepeatable,
         }
     }

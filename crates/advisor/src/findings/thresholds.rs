@@ -14,6 +14,8 @@ pub const LEADER_BOUND_ROWS: f64 = 100_000.0;
 pub const NOISY: f64 = 0.2;
 /// Less noise than `NOISY` is still named from here on, if it is what leaves the verdict open.
 pub const NOISE_WORTH_NAMING: f64 = 0.08;
+/// `busy-machine`: the share of the cores that other processes held.
+pub const BUSY_MACHINE: f64 = 0.15;
 /// `poor-fit`: the model's residual standard error, as a share of the highest throughput.
 pub const POOR_FIT: f64 = 0.1;
 /// `superlinear`: the gain in speed over the gain in workers.

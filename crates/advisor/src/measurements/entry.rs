@@ -7,7 +7,7 @@ use pxtune_plan::{Dfo, PlanFacts};
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Finding;
-use crate::record::{Basis, Machine, Remedy, TargetInfo};
+use crate::record::{Basis, CoresFrom, Machine, Remedy, TargetInfo};
 
 pub const FORMAT: u32 = 1;
 
@@ -18,12 +18,21 @@ pub struct Conditions {
     /// RFC 3339.
     pub started: String,
     pub workload: String,
+    /// A hash of the workloads' statements and data, by which a resumed sweep knows them.
+    pub workload_hash: String,
+    /// The server's host, port and database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     /// `None` when no table holds TPC-H rows.
     pub scale: Option<f64>,
     pub seed: u64,
     /// The cores that the DOPs were chosen for, and how times on them are known.
     pub cores: u32,
     pub basis: Basis,
+    pub cores_from: CoresFrom,
+    /// `--cores`, where the server reports another number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cores_asked: Option<u32>,
     pub clients: u32,
     /// In rising order.
     pub dops: Vec<u32>,
@@ -102,6 +111,12 @@ pub enum Entry {
         dop: u32,
         limit_seconds: f64,
     },
+    /// A DOP leaves the sweep because this machine cannot hold its threads.
+    TooWide {
+        statement: String,
+        dop: u32,
+        cause: String,
+    },
     /// Other hints are about to be timed against a plain DOP.
     Contest {
         statement: String,
@@ -122,6 +137,14 @@ pub enum Entry {
         statement: String,
         error: String,
     },
+    /// Of the core-seconds that passed during some of a statement's runs, those that other processes took.
+    OtherLoad {
+        statement: String,
+        core_seconds: f64,
+        taken_by_others: f64,
+    },
+    /// The sweep goes on after it had ended. Statements that had failed are tried again.
+    Resumed,
     /// The time of a fixed loop, which shows whether the machine itself was slower.
     Calibration {
         seconds: f64,
@@ -151,6 +174,9 @@ pub struct Check {
     pub rows: u64,
     /// `None` on tables that others may be changing.
     pub checksum: Option<u64>,
+    /// Whether the statement may rightly give other rows on each run.
+    #[serde(default)]
+    pub rows_are_open: bool,
     pub actual_dop: Option<u32>,
     /// For each DFO, how many workers got rows; known only where every row has its fixed worker.
     pub busy_workers: Option<Vec<usize>>,
@@ -165,6 +191,9 @@ pub struct Timing {
     pub round: u32,
     /// The wall clock. For a batch, the mean time that a client took for one statement.
     pub seconds: f64,
+    /// Where the target tells it and records no profile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_seconds: Option<f64>,
     /// The wall clock of each statement in a batch; empty for a single run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub latencies: Vec<f64>,

@@ -95,6 +95,16 @@ impl Measurements {
             Entry::HintedRun(timing) => self.contest_mut(&timing)?.hinted.push(timing),
             Entry::Finding { statement, finding } => self.statement_mut(&statement)?.findings.push(finding),
             Entry::Failure { statement, error } => self.statement_mut(&statement)?.error = Some(error),
+            Entry::TooWide { statement, dop, cause } => self.statement_mut(&statement)?.give_up_from(dop, &cause),
+            Entry::OtherLoad { statement, core_seconds, taken_by_others } => {
+                let runs = self.statement_mut(&statement)?;
+                runs.core_seconds += core_seconds;
+                runs.taken_by_others += taken_by_others;
+            }
+            Entry::Resumed => {
+                self.ending = None;
+                self.statements.iter_mut().for_each(|runs| runs.error = None);
+            }
             Entry::Calibration { seconds } => self.calibration_seconds.push(seconds),
             Entry::End { ending } => self.ending = Some(ending),
         }

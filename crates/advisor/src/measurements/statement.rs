@@ -23,7 +23,12 @@ pub struct StatementRuns {
     pub timed_out: BTreeMap<u32, f64>,
     /// The runs that those DOPs had finished before. They are no samples: without the slow run they would look too fast.
     pub runs_before_timeouts: Vec<Timing>,
+    /// The DOPs that left it because this machine cannot hold their threads, with the cause.
+    pub too_wide: BTreeMap<u32, String>,
     pub contests: Vec<Contest>,
+    /// The core-seconds that passed during its runs, and those of them that other processes took.
+    pub core_seconds: f64,
+    pub taken_by_others: f64,
     /// What the target and the sweep noticed on the way.
     pub findings: Vec<Finding>,
     pub error: Option<String>,
@@ -85,6 +90,28 @@ impl StatementRuns {
     pub(super) fn time_out(&mut self, dop: u32, limit_seconds: f64) {
         self.runs_before_timeouts.extend(self.dops.remove(&dop).into_iter().flat_map(|at| at.runs));
         self.timed_out.insert(dop, limit_seconds);
+    }
+
+    /// A higher DOP needs more threads still, so it leaves too.
+    pub(super) fn give_up_from(&mut self, dop: u32, cause: &str) {
+        self.too_wide.extend(self.dops.split_off(&dop).into_keys().chain([dop]).map(|dop| (dop, cause.to_owned())));
+    }
+
+    pub fn has_left(&self, dop: u32) -> bool {
+        self.timed_out.contains_key(&dop) || self.too_wide.contains_key(&dop)
+    }
+
+    /// The share of the cores that other processes held.
+    pub fn other_load(&self) -> Option<f64> {
+        // The system counts in ticks of 10 ms, so less than a few of them is no evidence.
+        const UNCERTAIN_SECONDS: f64 = 0.04;
+        (self.core_seconds > 0.0)
+            .then(|| ((self.taken_by_others - UNCERTAIN_SECONDS) / self.core_seconds).clamp(0.0, 1.0))
+    }
+
+    /// The latest round that has a run; 0 before the first.
+    pub fn last_round(&self) -> u32 {
+        self.dops.values().flat_map(|at| &at.runs).map(|run| run.round).max().unwrap_or(0)
     }
 
     /// Returned or written.

@@ -89,7 +89,7 @@ impl Pipeline {
         self.stages.iter().max_by(|a, b| a.span().total_cmp(&b.span())).unwrap_or(&self.stages[0])
     }
 
-    fn cpu(&self) -> f64 {
+    pub fn cpu(&self) -> f64 {
         self.stages.iter().map(|stage| stage.cpu).sum()
     }
 
@@ -124,6 +124,10 @@ impl Demand {
 
     pub fn cpu(&self) -> f64 {
         self.phases.iter().map(Pipeline::cpu).sum()
+    }
+
+    pub fn waits_for_storage(&self) -> bool {
+        self.phases.iter().flat_map(|phase| &phase.stages).any(|stage| stage.busiest.storage_wait > 0.0)
     }
 
     /// How long the run takes with `cores` at its disposal, which need not be a whole number.

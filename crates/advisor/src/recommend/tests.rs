@@ -120,3 +120,18 @@ fn single_runs_and_single_dops_settle_nothing() {
     assert_eq!((single_runs.dop, single_runs.doubt), (8, Some(Doubt::OneSample)));
     assert_eq!(choose(&precise(&[(4, 1.0)]), &Goal::within(5.0)).doubt, Some(Doubt::OneDop));
 }
+
+#[test]
+fn a_dop_that_was_far_slower_is_no_tie_and_ends_the_range() {
+    let single = |times: &[(u32, f64)]| times.iter().map(|&(dop, time)| Series::unpaired(dop, &[time])).collect_vec();
+    assert_eq!(choose(&single(&[(1, 2.6), (64, 1.0)]), &Goal::within(5.0)).range, [64, 64]);
+    assert_eq!(choose(&single(&[(4, 1.0), (8, 2.6), (16, 1.01)]), &Goal::within(5.0)).range, [4, 4]);
+}
+
+#[test]
+fn a_deadline_within_the_interval_is_in_doubt() {
+    let series =
+        [(1, 8.0), (4, 2.0)].map(|(dop, time)| Series::unpaired(dop, &[0.9, 0.95, 1.0, 1.05, 1.1].map(|by| time * by)));
+    let doubt = |seconds| choose(&series, &Goal::within(5.0).with(Objective::Deadline { seconds })).doubt;
+    assert_eq!([doubt(2.02), doubt(4.0)], [Some(Doubt::CloseToDeadline), None]);
+}

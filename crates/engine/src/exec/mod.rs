@@ -12,6 +12,7 @@ mod meeting;
 mod memory;
 mod pipeline;
 mod profile;
+mod resident;
 mod scan;
 mod schedule;
 mod sort;
@@ -32,7 +33,7 @@ pub use load::{load, redefine};
 use pipeline::Flow;
 use pxtune_plan::profile::Profile;
 use statement::RunningStatement;
-pub use threads::release_idle_memory;
+pub use threads::{release_idle_memory, stop_idle_threads};
 use worker::Worker;
 
 #[derive(Debug, Clone)]

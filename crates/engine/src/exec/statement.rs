@@ -47,7 +47,7 @@ impl RunningStatement {
         })
     }
 
-    /// Fails once any thread has failed, on Ctrl-C, and past the timeout. Every loop over batches asks.
+    /// Fails once any thread has failed, on Ctrl-C, and past a limit. Every loop over batches asks.
     pub fn check(&self) -> Result<()> {
         if let Some(error) = self.failure.get() {
             return Err(error.clone());
@@ -55,6 +55,7 @@ impl RunningStatement {
         if self.options.interrupt.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
+        super::resident::check(self.options.memory_limit)?;
         match self.options.timeout {
             Some(timeout) if self.began.elapsed() > timeout => Err(Error::TimedOut(timeout)),
             _ => Ok(()),

@@ -1,6 +1,7 @@
 //! Worker threads, kept between statements and lent to one DFO at a time.
 
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -11,10 +12,29 @@ const STACK_BYTES: usize = 16 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+enum Message {
+    Run(Job),
+    Stop,
+}
+
 #[derive(Default)]
 struct Mailbox {
-    job: Mutex<Option<Job>>,
+    message: Mutex<Option<Message>>,
     filled: Condvar,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Mailbox {
+    fn post(&self, message: Message) {
+        *self.message.lock() = Some(message);
+        self.filled.notify_one();
+    }
+
+    fn wait(&self) -> Option<Message> {
+        let mut slot = self.message.lock();
+        self.filled.wait_while(&mut slot, |slot| slot.is_none());
+        slot.take()
+    }
 }
 
 static IDLE: Mutex<Vec<Arc<Mailbox>>> = Mutex::new(Vec::new());
@@ -30,7 +50,7 @@ impl Lease {
             Self(idle.split_off(kept))
         };
         while lease.0.len() < threads {
-            lease.0.push(spawn().map_err(|cause| Error::data(format!("cannot start {threads} workers: {cause}")))?);
+            lease.0.push(spawn().map_err(|cause| Error::NoThreads { workers: threads, cause: cause.to_string() })?);
         }
         Ok(lease)
     }
@@ -42,8 +62,7 @@ impl Lease {
     /// Gives each thread one job.
     pub fn run(&self, jobs: impl Iterator<Item = Job>) {
         for (mailbox, job) in self.0.iter().zip(jobs) {
-            *mailbox.job.lock() = Some(job);
-            mailbox.filled.notify_one();
+            mailbox.post(Message::Run(job));
         }
     }
 }
@@ -68,19 +87,28 @@ pub fn release_idle_memory() {
     all_done.iter().for_each(drop);
 }
 
+/// Ends the idle threads and returns their memory, so that a DOP which was too wide leaves room for lower ones.
+pub fn stop_idle_threads() {
+    let idle = std::mem::take(&mut *IDLE.lock());
+    for mailbox in &idle {
+        mailbox.post(Message::Stop);
+    }
+    for thread in idle.iter().filter_map(|mailbox| mailbox.thread.lock().take()) {
+        // A job's panic is caught inside the job.
+        let _ = thread.join();
+    }
+    mimalloc::collect(true);
+}
+
 fn spawn() -> std::io::Result<Arc<Mailbox>> {
     let mailbox = Arc::<Mailbox>::default();
     let own = Arc::clone(&mailbox);
-    std::thread::Builder::new().name("px-worker".into()).stack_size(STACK_BYTES).spawn(move || {
-        loop {
-            let mut slot = own.job.lock();
-            own.filled.wait_while(&mut slot, |slot| slot.is_none());
-            let job = slot.take();
-            drop(slot);
-            if let Some(job) = job {
-                job();
-            }
+    let serve = move || {
+        while let Some(Message::Run(job)) = own.wait() {
+            job();
         }
-    })?;
+    };
+    *mailbox.thread.lock() =
+        Some(std::thread::Builder::new().name("px-worker".into()).stack_size(STACK_BYTES).spawn(serve)?);
     Ok(mailbox)
 }

@@ -1,0 +1,36 @@
+//! Holds the whole process to the memory limit. Threads, exchange buffers and the allocator's spare pages are in no
+//! operator's count, and with thousands of workers they outweigh the data.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::clock::wall_seconds;
+use crate::error::{Error, Result};
+
+/// What the process may hold beyond the limit, for its own code and for freed memory that is not yet returned.
+const SPARE_SHARE: f64 = 0.15;
+const SPARE_BYTES: f64 = (110 << 20) as f64;
+/// Asking the system takes some microseconds, and little can be allocated in this time.
+const LOOKS_A_SECOND: f64 = 250.0;
+
+static LAST_LOOK: AtomicU64 = AtomicU64::new(0);
+
+pub fn check(limit: u64) -> Result<()> {
+    if limit == u64::MAX {
+        return Ok(());
+    }
+    let look = (wall_seconds() * LOOKS_A_SECOND) as u64;
+    let is_due = LAST_LOOK.load(Ordering::Relaxed) < look && LAST_LOOK.fetch_max(look, Ordering::Relaxed) < look;
+    let allowed = limit as f64 * (1.0 + SPARE_SHARE) + SPARE_BYTES;
+    if is_due && resident_bytes().is_some_and(|bytes| bytes as f64 > allowed) {
+        Err(Error::OutOfMemory(limit))
+    } else {
+        Ok(())
+    }
+}
+
+/// `None` where the system does not tell.
+fn resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"))?;
+    Some(kibibytes.trim().parse::<u64>().ok()? << 10)
+}
