@@ -21,6 +21,7 @@ mod server;
 mod session;
 mod set_up;
 mod table;
+mod watch;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -14,8 +14,11 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// A name like `pxtune_20260131_174502_9f3a61c0`, which tells a DBA when it was made and is nobody else's.
 pub fn new_name() -> String {
-    let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id()) as u32;
-    format!("pxtune_{}_{unique:08x}", chrono::Utc::now().format("%Y%m%d_%H%M%S"))
+    format!("pxtune_{}_{:08x}", chrono::Utc::now().format("%Y%m%d_%H%M%S"), random_number())
+}
+
+pub fn random_number() -> u32 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id()) as u32
 }
 
 /// Uses a new connection, as the one that worked in it may be lost.

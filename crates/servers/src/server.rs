@@ -24,8 +24,8 @@ pub trait Server {
     /// Takes note of the settings that a workload's set-up may have changed for its connection.
     fn read_settings(&mut self, link: &mut Link) -> Result<(), Failure>;
 
-    /// What to tell the user before a scratch space is made.
-    fn scratch_warning(&self) -> Option<&'static str>;
+    /// Fails if a scratch space could not be kept from the server's replicas, and may return a warning about them.
+    fn check_replicas(&self, link: &mut Link) -> Result<Option<&'static str>, Failure>;
 
     /// Sends a statement that makes or fills scratch objects, and fails before they could reach a replica.
     fn send_to_scratch(&self, link: &mut Link, sql: &str) -> Result<(), Failure>;
@@ -92,6 +92,8 @@ pub struct PendingRun<'a> {
     pub prepared: &'a Prepared,
     pub limit: Option<Duration>,
     pub with_checksum: bool,
+    /// What the statement's latest run took, at any DOP.
+    pub last_seconds: Option<f64>,
 }
 
 pub struct Observed {

@@ -1,5 +1,7 @@
 //! Carries out a script's set-up.
 
+use std::collections::HashSet;
+
 use crate::link::Link;
 use crate::recorder::Transcript;
 use crate::safety::{SetUp, Tokens};
@@ -23,11 +25,13 @@ pub struct SettingUp<'a> {
 impl SettingUp<'_> {
     /// Fails if any of the set-up calls stored code that could outlast the scratch space.
     pub fn check_calls(&mut self) -> Result<(), Failure> {
+        // A dump has many statements that all call the same.
+        let mut checked = HashSet::new();
         for action in &self.script.actions {
-            if let Action::Send { sql, line, .. } = action {
-                let tokens = Tokens::read(sql, self.link.dialect()).map_err(Failure::Statement);
-                let checked = tokens.and_then(|tokens| self.server.check_calls(self.link, &tokens));
-                checked.map_err(|failure| self.at_line(*line, failure))?;
+            let Action::Send { sql, line, .. } = action else { continue };
+            let tokens = Tokens::read(sql, self.link.dialect()).map_err(Failure::Fatal)?;
+            if checked.insert(tokens.calls()) {
+                self.server.check_calls(self.link, &tokens).map_err(|failure| self.at_line(*line, failure))?;
             }
         }
         Ok(())
@@ -105,6 +109,8 @@ impl SettingUp<'_> {
 
     fn at_line(&self, line: u64, failure: Failure) -> Failure {
         match scratch::explain_missing(self.link.dialect(), failure) {
+            // A source of rows has its own way of saying so.
+            Failure::Statement(_) if self.link.is_interrupted() => Failure::Interrupted,
             Failure::Statement(cause) => Failure::Fatal(format!("{}:{line}: {cause}", self.script.workload)),
             other => other,
         }

@@ -9,8 +9,14 @@ use super::harness::{Ended, Sweep, assert_has, finding, points, wait_until};
 use super::private::{Engine, Server};
 use super::proxy::Proxies;
 
-const VIEWS: [&str; 5] =
-    ["GV$OB_UNITS", "DBA_OB_TABLE_LOCATIONS", "DBA_OB_LS_LOCATIONS", "GV$OB_SQL_AUDIT", "GV$OB_PX_TARGET_MONITOR"];
+const VIEWS: [&str; 6] = [
+    "GV$OB_UNITS",
+    "DBA_OB_TABLE_LOCATIONS",
+    "DBA_OB_LS_LOCATIONS",
+    "GV$OB_SQL_AUDIT",
+    "GV$OB_PX_TARGET_MONITOR",
+    "GV$OB_LOG_TRANSPORT_DEST_STAT",
+];
 const GROUPING: &str = "SELECT balance, COUNT(*) FROM accounts GROUP BY balance;";
 const COPY: &str = "INSERT INTO archive SELECT * FROM accounts WHERE id < 9;";
 
@@ -146,4 +152,16 @@ fn a_cancel_reaches_its_own_session_behind_a_balancer() {
     running.end().with_status(130);
     assert_eq!(proxies.killed().into_iter().collect::<std::collections::BTreeSet<_>>(), [own].into());
     server.assert_idle();
+}
+
+#[test]
+#[ignore = "needs seekdb"]
+fn set_up_is_refused_while_changes_are_captured() {
+    let server = three_zones();
+    let (proxies, script) = (as_cluster(&server, "4.3.5.1", "DISABLED"), "CREATE TABLE t (a INT); SELECT * FROM t;");
+    assert_has(&sweep(&proxies, script, "").with_status(0).stderr, "cannot see whether");
+    server.sql("CREATE TABLE views.GV$OB_LOG_TRANSPORT_DEST_STAT AS SELECT 'CDC' CLIENT_TYPE");
+    let sent_before = proxies.received().len();
+    assert_has(sweep(&proxies, script, "").cause(), "change-capture");
+    assert!(!proxies.received()[sent_before..].iter().any(|sql| sql.starts_with("CREATE")));
 }

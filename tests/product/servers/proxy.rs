@@ -58,14 +58,14 @@ impl Proxies {
     }
 }
 
-fn read_packet(mut from: &UnixStream) -> io::Result<(u8, Vec<u8>)> {
+pub fn read_packet(mut from: impl Read) -> io::Result<(u8, Vec<u8>)> {
     let mut header = [0; 4];
     from.read_exact(&mut header)?;
     let mut body = vec![0; u32::from_le_bytes([header[0], header[1], header[2], 0]) as usize];
     from.read_exact(&mut body).map(|()| (header[3], body))
 }
 
-fn write_packet(mut to: &UnixStream, sequence: u8, body: &[u8]) -> io::Result<()> {
+pub fn write_packet(mut to: impl Write, sequence: u8, body: &[u8]) -> io::Result<()> {
     to.write_all(&[&(body.len() as u32).to_le_bytes()[..3], &[sequence], body].concat())
 }
 

@@ -38,6 +38,8 @@ fn postgresql_follows_every_way_to_a_lasting_call() {
          CREATE DOMAIN odd AS bigint CHECK (lasting(VALUE, 1) > 0); CREATE TABLE of_domain (n odd);
          CREATE TABLE ruled (n int); CREATE RULE r AS ON INSERT TO ruled DO ALSO INSERT INTO c VALUES (1);
          CREATE TABLE parent (n bigint PRIMARY KEY); ALTER TABLE b ADD FOREIGN KEY (n) REFERENCES parent ON DELETE CASCADE;
+         CREATE FUNCTION on_ddl() RETURNS event_trigger AS 'BEGIN PERFORM lasting(1, 1); END' LANGUAGE plpgsql;
+         CREATE EVENT TRIGGER e ON ddl_command_end WHEN TAG IN ('CREATE TABLE AS') EXECUTE FUNCTION on_ddl();
          CREATE OPERATOR === (LEFTARG = bigint, RIGHTARG = bigint, FUNCTION = lasting);
          CREATE AGGREGATE total(bigint) (SFUNC = lasting, STYPE = bigint, INITCOND = 0);",
         trigger("c", "PERFORM setval('s', 77)"),
@@ -56,6 +58,7 @@ fn postgresql_follows_every_way_to_a_lasting_call() {
         ("INSERT INTO ruled SELECT 1", "setval"),
         ("DELETE FROM parent", "setval"),
         ("SELECT 1 === 2", "setval"),
+        ("CREATE TABLE copy AS SELECT 1", "setval"),
         ("SELECT total(1)", "setval"),
         ("INSERT INTO logged SELECT 1", ""),
         ("SELECT COUNT(*), ROUND(AVG(n), 2), LOWER('A') || 'b' FROM c", ""),

@@ -1,11 +1,17 @@
 //! `sslmode` means what it does in libpq, and a weak check of a certificate is never silent.
 
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::process::Command;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::connecting::{PASSWORD, sweep, with_reader};
-use super::harness::{Ended, assert_has, wait_until};
+use super::harness::{Ended, Sweep, assert_has, wait_until};
 use super::private::{Engine, Server};
+use super::proxy::{read_packet, write_packet};
 
 const IS_ENCRYPTED: &str = "SELECT 1 FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl;";
 const NEW_KEY: &str = "-new -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
@@ -140,5 +146,75 @@ fn a_version_1_certificate_counts_if_a_trusted_authority_signed_it() {
         tls.serve(name);
         let expected = if name == "good" { Outcome::Verified } else { Outcome::Refused };
         tls.expect("localhost", "sslmode=verify-full&sslrootcert=root.crt", expected);
+    }
+}
+
+/// seekdb has no TLS. This speaks enough of its protocol to log a client in over TLS, and answers every query with 1024.
+fn answer_as_mysql(mut socket: TcpStream, config: Arc<rustls::ServerConfig>) -> std::io::Result<()> {
+    const CAPABILITIES: &[u8] = b"\x01\x8a\x2d\x02\x00\x08\x00";
+    const OK: &[u8] = b"\x00\x00\x00\x02\x00\x00\x00";
+    const END: &[u8] = b"\xfe\x00\x00\x02\x00";
+    const COLUMN: &[u8] = b"\x03def\x00\x00\x00\x01c\x00\x0c\x2d\x00\x10\x00\x00\x00\xfd\x00\x00\x00\x00\x00";
+    let greeting = [
+        b"\x0a5.7.25\0\x01\0\0\0saltsalt\0",
+        CAPABILITIES,
+        b"\x15",
+        &[0; 10],
+        b"saltsaltsalt\0mysql_native_password\0",
+    ];
+    write_packet(&mut socket, 0, &greeting.concat())?;
+    read_packet(&mut socket)?;
+    let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config).unwrap(), socket);
+    let (sequence, _login) = read_packet(&mut stream)?;
+    write_packet(&mut stream, sequence + 1, OK)?;
+    loop {
+        read_packet(&mut stream)?;
+        for (sequence, packet) in (1..).zip([b"\x01", COLUMN, END, b"\x041024", END]) {
+            write_packet(&mut stream, sequence, packet)?;
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn the_mysql_protocol_has_the_same_modes_and_trusts_the_systems_roots() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = |name: &str| directory.path().join(name);
+    let extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+    let arguments = format!("req -x509 {NEW_KEY} -subj /CN=own -keyout key -out crt {extensions}");
+    assert!(
+        Command::new("openssl").args(arguments.split(' ')).current_dir(&directory).output().unwrap().status.success()
+    );
+    let (certificate, key) =
+        (CertificateDer::from_pem_file(file("crt")).unwrap(), PrivateKeyDer::from_pem_file(file("key")).unwrap());
+    #[expect(deprecated, reason = "ring is the only provider that is built")]
+    let config = Arc::new(
+        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap(),
+    );
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        listener.incoming().for_each(|socket| drop(answer_as_mysql(socket.unwrap(), config.clone())))
+    });
+
+    let named = format!("&sslrootcert={}", file("crt").display());
+    for (host, query, is_system_root, expected) in [
+        ("localhost", format!("verify-full{named}"), false, Outcome::Verified),
+        ("localhost", "verify-full".into(), true, Outcome::Verified),
+        ("localhost", "verify-full".into(), false, Outcome::Refused),
+        ("127.0.0.1", format!("verify-full{named}"), false, Outcome::Refused),
+        ("127.0.0.1", format!("verify-ca{named}"), false, Outcome::Warned),
+        ("localhost", "require".into(), false, Outcome::Warned),
+    ] {
+        let mut sweep = Sweep::of("SELECT 1;");
+        sweep.command.envs(is_system_root.then(|| ("SSL_CERT_FILE", file("crt"))));
+        let stderr = sweep.start(&format!("mysql://me@{host}:{port}/db?sslmode={query}"), "").end().stderr;
+        let outcome = match (stderr.contains("not OceanBase"), stderr.contains("certificate")) {
+            (true, false) => Outcome::Verified,
+            (true, true) => Outcome::Warned,
+            (false, true) => Outcome::Refused,
+            (false, false) => panic!("{stderr}"),
+        };
+        assert_eq!(outcome, expected, "{host} {query}: {stderr}");
     }
 }

@@ -150,3 +150,26 @@ fn postgresql_long_results_of_enums_are_checked() {
     let statement = &Server::start(Engine::PostgreSql).sweep(script, "--timeout 60s").with_status(0).statements()[0];
     assert_eq!((&statement["rows"], finding(statement, "unrepeatable")), (&json!(50000), ""));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn postgresql_long_statements_are_watched_and_not_explained() {
+    let server = Server::with_accounts(Engine::PostgreSql);
+    server.sql("ALTER ROLE postgres SET log_statement = 'all'");
+    let script = "SELECT COUNT(pg_sleep(CASE WHEN id % 500 = 0 THEN 0.21 END)) FROM accounts;";
+    let statement = &server.sweep(script, "--dop 3,4").with_status(0).statements()[0];
+    assert_eq!(points(statement, "actual_dop"), json!([3, 4]));
+    assert_eq!(server.log().matches("EXPLAIN (ANALYZE").count(), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn postgresql_tables_without_statistics_and_a_crowded_pool_are_warned_of() {
+    let server = Server::start_with(Engine::PostgreSql, None, &["--set=autovacuum=off"]);
+    server.sql("CREATE TABLE t AS SELECT generate_series(1, 50000) n");
+    let warnings = |dops: &str| server.sweep("SELECT SUM(n) FROM t;", dops).with_status(0).stderr;
+    assert_has(&warnings("--dop 1"), "t has no statistics");
+    server.sql("ANALYZE t");
+    assert!(!warnings("--dop 2").contains("warning"));
+    assert_has(&warnings("--dop 5"), "about to take 4 of the 7 workers");
+}

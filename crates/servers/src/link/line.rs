@@ -49,7 +49,7 @@ pub struct Line {
 }
 
 impl Route {
-    fn is_interrupted(&self) -> bool {
+    pub fn is_interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
     }
 
@@ -75,12 +75,12 @@ impl Route {
         Self { interrupt: Arc::default(), ..self.clone() }
     }
 
-    /// Tells, after `delay`, whether the server answers a login at all.
-    fn probe(&self, delay: Duration) -> Receiver<bool> {
-        let route = self.deaf();
+    /// Tells, after `delay`, whether the server answers a login at all. It does not try once `ended` is closed.
+    fn probe(&self, delay: Duration, ended: &Receiver<()>) -> Receiver<bool> {
+        let (route, ended) = (self.deaf(), ended.clone());
         in_background(move || {
-            std::thread::sleep(delay);
-            !matches!(route.connect(), Err(Refused::NoAnswer))
+            ended.recv_timeout(delay) != Err(RecvTimeoutError::Timeout)
+                || !matches!(route.connect(), Err(Refused::NoAnswer))
         })
     }
 
@@ -119,6 +119,7 @@ impl Line {
         let cancel = driver.canceller();
         let started = Instant::now();
         let finished = in_background(move || (work(driver.as_mut()), started.elapsed(), driver));
+        let (_while_waiting, call_ended) = crossbeam_channel::bounded(0);
         let mut overdue_since: Option<Instant> = None;
         let mut cancelling: Option<(Instant, Receiver<()>)> = None;
         let mut probe: Option<Receiver<bool>> = None;
@@ -147,8 +148,8 @@ impl Line {
                 continue;
             }
             match probe.as_ref().map(Receiver::try_recv) {
-                None => probe = Some(self.route.probe(CANCEL_AGAIN)),
-                Some(Ok(true)) => probe = Some(self.route.probe(CONNECT_TIME)),
+                None => probe = Some(self.route.probe(CANCEL_AGAIN, &call_ended)),
+                Some(Ok(true)) => probe = Some(self.route.probe(CONNECT_TIME, &call_ended)),
                 Some(Ok(false)) => self.is_server_frozen = true,
                 Some(Err(_)) => {}
             }

@@ -75,6 +75,10 @@ impl Link {
         &self.line.route.address
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.line.route.is_interrupted()
+    }
+
     pub fn dialect(&self) -> &'static dyn Dialect {
         self.address().dialect
     }

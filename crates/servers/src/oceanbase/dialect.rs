@@ -156,7 +156,7 @@ impl Transactions for OceanBase {
 
     fn other_statements(&self) -> &'static str {
         "SELECT COUNT(*) FROM information_schema.processlist \
-         WHERE command IN ('Query', 'Execute') AND id <> CONNECTION_ID() AND info NOT LIKE '%information_schema.processlist%'"
+         WHERE command IN ('Query', 'Execute') AND id <> CONNECTION_ID()"
     }
 }
 

@@ -43,7 +43,7 @@ struct OceanBaseServer {
     workers_per_cpu: u32,
     /// Those of the whole sweep.
     nodes: Option<Nodes>,
-    watcher: workers::Watcher,
+    counter: workers::WorkerCounter,
 }
 
 impl OceanBaseServer {
@@ -74,7 +74,7 @@ impl OceanBaseServer {
                 .and_then(|quota| quota.parse().ok())
                 .unwrap_or(10),
             nodes: None,
-            watcher: workers::Watcher::default(),
+            counter: workers::WorkerCounter::default(),
         })
     }
 }
@@ -107,11 +107,20 @@ impl Server for OceanBaseServer {
         Ok(())
     }
 
-    fn scratch_warning(&self) -> Option<&'static str> {
-        (!self.is_seekdb).then_some(
-            "OceanBase logs the scratch tables like any others, so a change-capture tool that follows the whole tenant \
-             sees them; have it leave out the databases named pxtune_*",
-        )
+    fn check_replicas(&self, link: &mut Link) -> Result<Option<&'static str>, Failure> {
+        let capturing = "SELECT COUNT(*) FROM oceanbase.GV$OB_LOG_TRANSPORT_DEST_STAT WHERE CLIENT_TYPE LIKE '%CDC%'";
+        match link.value::<u32>(capturing)? {
+            Some(1..) => Err(Failure::Fatal(
+                "a change-capture tool reads this tenant's log, and OceanBase cannot keep scratch tables from it; use \
+                 another tenant, or a workload without set-up"
+                    .into(),
+            )),
+            None if !self.is_seekdb => Ok(Some(
+                "OceanBase logs scratch tables like any others, and pxtune cannot see whether a change-capture tool \
+                 follows this tenant; if one does, have it leave out the databases named pxtune_*",
+            )),
+            _ => Ok(None),
+        }
     }
 
     fn send_to_scratch(&self, link: &mut Link, sql: &str) -> Result<(), Failure> {
@@ -153,7 +162,7 @@ impl Server for OceanBaseServer {
     }
 
     fn observe(&mut self, link: &mut Link, pending: &PendingRun) -> Result<Observed, Failure> {
-        self.watcher.observe(link, pending).map(Observed::once)
+        self.counter.observe(link, pending).map(Observed::once)
     }
 
     fn worker_budget_sql(&self, workers: u64) -> String {

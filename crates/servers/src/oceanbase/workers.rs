@@ -1,31 +1,23 @@
 //! The DOP that a statement really ran at, which neither its plan nor its result shows.
 
-use std::time::{Duration, Instant};
-
-use crossbeam_channel::RecvTimeoutError;
-
 use super::OceanBase;
 use crate::dialect::Syntax;
 use crate::link::{Link, optional};
 use crate::server::PendingRun;
+use crate::watch::Watcher;
 use crate::{Failure, ServerRun};
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// In a shorter run, workers may come and go between two looks.
 const BRIEF_SECONDS: f64 = 0.5;
-/// Looks take the server's time, and only in a longer run are they too rare to matter.
-const UNDISTURBED_SECONDS: f64 = 10.0;
 
 #[derive(Default)]
-pub struct Watcher {
+pub struct WorkerCounter {
     /// Whether the audit view, which a cluster has and seekdb has not, can be read. `None` until it has been tried.
     has_audit: Option<bool>,
-    /// Without that view, the second connection from which the first one's workers are counted.
-    second_link: Option<Link>,
+    watcher: Watcher,
 }
 
-impl Watcher {
+impl WorkerCounter {
     /// Leaves `actual_dop` empty where the views are missing or forbidden, or may have missed a worker.
     pub fn observe(&mut self, link: &mut Link, pending: &PendingRun) -> Result<ServerRun, Failure> {
         let planned = &pending.prepared.planned;
@@ -45,45 +37,23 @@ impl Watcher {
             let audited = trace.map_or(Ok(None), |trace| audited_dop(link, &trace))?;
             return Ok(ServerRun { actual_dop: audited.map(|audited| audited.min(dop)), ..run });
         }
-        let (run, seen) = self.watch(link, pending, dop)?;
+        let count = running_workers(link.value("SELECT CONNECTION_ID()")?.unwrap_or_default());
+        let (run, seen) = self.watcher.watch(link, pending, &count, dop)?;
         // A consumer's workers all stay until their producers end, so a long run of several DFOs shows every one.
         let saw_all = run.seconds > BRIEF_SECONDS && planned.facts.concurrent_dfos > Some(1);
         let least_believed = if saw_all { 1 } else { planned.granted_dop.unwrap_or(dop) };
-        let is_distorted = run.is_distorted || (seen.is_some() && run.seconds < UNDISTURBED_SECONDS);
-        Ok(ServerRun { actual_dop: seen.filter(|seen| *seen >= least_believed), is_distorted, ..run })
+        Ok(ServerRun { actual_dop: seen.filter(|seen| *seen >= least_believed), ..run })
     }
+}
 
-    /// Makes the run, and returns the most workers seen in one DFO.
-    fn watch(&mut self, link: &mut Link, pending: &PendingRun, dop: u32) -> Result<(ServerRun, Option<u32>), Failure> {
-        if self.second_link.is_none() {
-            // A user may be allowed only one connection.
-            self.second_link = link.fresh().ok();
-        }
-        let connection: u64 = link.value("SELECT CONNECTION_ID()")?.unwrap_or_default();
-        // The table's own session_id is the worker's, so the trace finds the statement. A worker's number counts those
-        // before it, which may have ended already.
-        let count = format!(
-            "SELECT COALESCE(MAX(n), 0) FROM (SELECT GREATEST(COUNT(*), MAX(worker_id) + 1) n \
-             FROM oceanbase.__all_virtual_px_worker_stat \
-             WHERE trace_id = (SELECT trace_id FROM oceanbase.V$OB_PROCESSLIST WHERE id = {connection}) GROUP BY dfo_id) d"
-        );
-        let Some(second_link) = &mut self.second_link else { return Ok((pending.make(link)?, None)) };
-        let Ok(Some(_)) = second_link.value::<u32>(&count) else { return Ok((pending.make(link)?, None)) };
-        let (running, ended) = crossbeam_channel::bounded::<()>(0);
-        std::thread::scope(|scope| {
-            let counting = scope.spawn(move || {
-                let (started, mut most) = (Instant::now(), 0);
-                let pause = || (started.elapsed() / 50).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-                while most < dop && ended.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
-                    most = most.max(second_link.value(&count).ok()??);
-                }
-                Some(most)
-            });
-            let run = pending.make(link);
-            drop(running);
-            Ok((run?, counting.join().ok().flatten()))
-        })
-    }
+/// Counts the workers of a connection's widest DFO. The table's own session_id is the worker's, so the trace finds the
+/// statement. A worker's number counts those before it, which may have ended already.
+fn running_workers(connection: u64) -> String {
+    format!(
+        "SELECT COALESCE(MAX(n), 0) FROM (SELECT GREATEST(COUNT(*), MAX(worker_id) + 1) n \
+         FROM oceanbase.__all_virtual_px_worker_stat \
+         WHERE trace_id = (SELECT trace_id FROM oceanbase.V$OB_PROCESSLIST WHERE id = {connection}) GROUP BY dfo_id) d"
+    )
 }
 
 /// The audit has a row for each worker, on whichever node it ran.

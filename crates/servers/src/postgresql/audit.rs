@@ -54,7 +54,7 @@ pub fn parallel_scans(link: &mut Link, request: &Request) -> Result<Vec<ScannedT
 
 pub fn live_tables(link: &mut Link, subject: &Subject) -> Result<Vec<String>, Failure> {
     // Planning can call a function, so what the text leads to is judged first.
-    let mut reach = Reach::of(&subject.tokens);
+    let mut reach = Reach { creates: subject.effects.creates, ..Reach::of(&subject.tokens) };
     reach.written.extend(subject.effects.written.iter().map(|table| table.name.to_lowercase()));
     stored_code::follow(link, reach.clone())?;
     let mut read = BTreeSet::new();

@@ -21,6 +21,7 @@ use crate::link::Link;
 use crate::safety::Tokens;
 use crate::script::Subject;
 use crate::server::{Observed, PendingRun, Prepared, Server, WorkerPool};
+use crate::watch::Watcher;
 use replicas::Replicas;
 use workers::WorkerSettings;
 
@@ -33,12 +34,14 @@ struct PostgreSqlServer {
     version: String,
     settings: BTreeMap<String, String>,
     replicas: Option<Replicas>,
+    watcher: Watcher,
 }
 
 impl PostgreSqlServer {
     fn recognise(link: &mut Link) -> Result<Self, Failure> {
         let version = link.column("SHOW server_version")?.concat();
-        let mut server = Self { version, settings: BTreeMap::new(), replicas: Replicas::of(link)? };
+        let mut server =
+            Self { version, settings: BTreeMap::new(), replicas: Replicas::of(link)?, watcher: Watcher::default() };
         server.read_settings(link).map(|()| server)
     }
 
@@ -61,8 +64,8 @@ impl Server for PostgreSqlServer {
         Ok(())
     }
 
-    fn scratch_warning(&self) -> Option<&'static str> {
-        self.replicas.map(|_| Replicas::WARNING)
+    fn check_replicas(&self, _: &mut Link) -> Result<Option<&'static str>, Failure> {
+        Ok(self.replicas.map(|_| Replicas::WARNING))
     }
 
     fn send_to_scratch(&self, link: &mut Link, sql: &str) -> Result<(), Failure> {
@@ -104,7 +107,7 @@ impl Server for PostgreSqlServer {
     }
 
     fn observe(&mut self, link: &mut Link, pending: &PendingRun) -> Result<Observed, Failure> {
-        workers::observe(link, pending, self.workers())
+        workers::observe(link, pending, self.workers(), &mut self.watcher)
     }
 
     fn worker_budget_sql(&self, workers: u64) -> String {

@@ -15,7 +15,7 @@ use crate::safety::Tokens;
 /// Volatile, yet they change nothing, or only a sequence, which is warned of and which a read-only transaction guards.
 const HARMLESS: &str = "random random_normal setseed gen_random_uuid gen_random_bytes uuidv4 uuidv7 uuid_generate_v1 \
     uuid_generate_v4 clock_timestamp timeofday pg_sleep pg_sleep_for nextval currval lastval system bernoulli \
-    pg_relation_size pg_total_relation_size pg_table_size pg_notify pg_advisory_xact_lock pg_try_advisory_xact_lock";
+    pg_relation_size pg_total_relation_size pg_table_size";
 
 /// The commands that act on files, statistics or the session in spite of a rollback, or that run or define more code.
 const LASTING_COMMANDS: [&str; 17] = [
@@ -47,6 +47,8 @@ pub struct Reach {
     pub written: BTreeSet<String>,
     /// Each run of operator characters.
     pub operators: BTreeSet<String>,
+    /// Whether it makes a table, which fires event triggers.
+    pub creates: bool,
 }
 
 pub struct Followed {
@@ -137,7 +139,7 @@ fn check_body(tokens: &Tokens) -> Result<(), String> {
 
 /// Lists, as kind, name and text, the code and the tables that are one step from what has been reached.
 fn next_code(reach: &Reach) -> String {
-    let Reach { calls, names, written, operators } = reach;
+    let Reach { calls, names, written, operators, creates } = reach;
     let [calls, names, written, operators] = [calls, names, written, operators].map(text_array);
     format!(
         r"WITH called AS (
@@ -167,6 +169,8 @@ UNION ALL SELECT 'call', '', proname::text FROM pg_operator JOIN pg_proc p ON p.
   WHERE oprnamespace <> 'pg_catalog'::regnamespace AND EXISTS (SELECT FROM unnest({operators}) run WHERE strpos(run, oprname) > 0)
 UNION ALL SELECT 'call', '', proname::text FROM types t JOIN pg_cast ON casttarget = t.oid JOIN pg_proc p ON p.oid = castfunc
   WHERE pronamespace <> 'pg_catalog'::regnamespace AND provolatile = 'v'
+UNION ALL SELECT 'call', '', proname::text FROM pg_event_trigger JOIN pg_proc p ON p.oid = evtfoid
+  WHERE {creates} AND evtenabled <> 'D' AND evtevent LIKE 'ddl%' AND (evttags IS NULL OR evttags && ARRAY['CREATE TABLE AS', 'SELECT INTO'])
 UNION ALL SELECT 'type', '', base.typname::text FROM types t JOIN pg_type base ON base.oid IN (t.typbasetype, t.typelem)
 UNION ALL SELECT 'definition', typname::text, pg_get_constraintdef(c.oid) FROM types t JOIN pg_constraint c ON contypid = t.oid
 UNION ALL SELECT 'definition', t.typname::text, typdefault FROM types t JOIN pg_type USING (oid) WHERE typdefault IS NOT NULL

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::link::Link;
 use crate::server::{Observed, PendingRun, unreadable_plan};
+use crate::watch::{LONG_RUN_SECONDS, Watcher};
 use crate::{Failure, ServerRun};
 
 #[derive(Clone, Copy)]
@@ -64,11 +65,19 @@ impl WorkerSettings {
 }
 
 /// Only EXPLAIN ANALYZE tells the workers launched. It really runs the statement, but returns none of its rows, so a
-/// checksum takes a second run.
-pub fn observe(link: &mut Link, pending: &PendingRun, settings: WorkerSettings) -> Result<Observed, Failure> {
-    let PendingRun { subject, prepared, limit, with_checksum } = *pending;
+/// checksum takes a second run, and its time is no sample. A long statement on the user's tables is watched instead.
+pub fn observe(
+    link: &mut Link,
+    pending: &PendingRun,
+    settings: WorkerSettings,
+    watcher: &mut Watcher,
+) -> Result<Observed, Failure> {
+    let PendingRun { subject, prepared, limit, with_checksum, last_seconds } = *pending;
     if prepared.pool_workers == 0 {
         return Ok(Observed::once(ServerRun { actual_dop: Some(1), ..pending.make(link)? }));
+    }
+    if subject.is_live && last_seconds.is_some_and(|seconds| seconds >= LONG_RUN_SECONDS) {
+        return watch(link, pending, settings, watcher).map(Observed::once);
     }
     let analyse = format!("EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {}", prepared.request.text);
     let started = Instant::now();
@@ -85,6 +94,28 @@ pub fn observe(link: &mut Link, pending: &PendingRun, settings: WorkerSettings) 
     }
     let rows = plan["Actual Rows"].as_f64().unwrap_or_default().round() as u64;
     Ok(Observed::once(ServerRun { seconds, rows, actual_dop, is_distorted: true, ..ServerRun::default() }))
+}
+
+fn watch(
+    link: &mut Link,
+    pending: &PendingRun,
+    settings: WorkerSettings,
+    watcher: &mut Watcher,
+) -> Result<ServerRun, Failure> {
+    // Workers take over their leader's application name.
+    let (name, mut prepared) = (format!("pxtune_{:08x}", crate::scratch::random_number()), pending.prepared.clone());
+    prepared.request.settings.push(format!("SET LOCAL application_name = {name}"));
+    // Brief workers can end between two looks, so a count below the plan's is believed only while the pool is empty.
+    let (planned, pool) = (prepared.pool_workers, settings.launchable().unwrap_or(u32::MAX));
+    let count = format!(
+        "SELECT CASE WHEN own >= {planned} OR running >= {pool} THEN own ELSE 0 END FROM ( \
+           SELECT COUNT(*) FILTER (WHERE application_name = '{name}') AS own, COUNT(*) AS running \
+           FROM pg_stat_activity WHERE backend_type = 'parallel worker') workers"
+    );
+    let (run, seen) =
+        watcher.watch(link, &PendingRun { prepared: &prepared, ..*pending }, &count, planned.min(pool))?;
+    let workers = seen.filter(|seen| *seen > 0).map(|seen| seen.min(planned));
+    Ok(ServerRun { actual_dop: workers.map(|workers| settings.dop_of(workers)), ..run })
 }
 
 /// A Gather that was never executed shows no workers, though it was refused none.

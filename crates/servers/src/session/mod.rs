@@ -39,6 +39,7 @@ pub struct Session {
     /// By the statement's name, its DOP and its tables' own DOPs.
     prepared: HashMap<(String, u32, BTreeMap<String, u32>), Arc<Prepared>>,
     times_run: BTreeMap<String, u64>,
+    last_seconds: HashMap<String, f64>,
 }
 
 impl Session {
@@ -93,6 +94,7 @@ impl Session {
             subjects: HashMap::new(),
             prepared: HashMap::new(),
             times_run: BTreeMap::new(),
+            last_seconds: HashMap::new(),
         })
     }
 
@@ -153,6 +155,9 @@ impl Session {
         let mut setting_up = SettingUp { server, link: &mut self.link, script, progress, transcript };
         setting_up.check_calls()?;
         if script.needs_scratch {
+            if let Some(warning) = server.check_replicas(setting_up.link)? {
+                (self.options.warn)(warning);
+            }
             // Noted first, as an interrupted CREATE may still have worked.
             let name = self.scratch.insert(scratch::new_name()).clone();
             match setting_up.create_scratch(&name) {
@@ -174,9 +179,7 @@ impl Session {
         self.usual_limit = setting_up.link.value(dialect.usual_statement_limit())?.map(Duration::from_micros);
         // The workload's own SETs must not lift the bounds on waits.
         setting_up.link.set(&dialect.bounds())?;
-        let Some(name) = &self.scratch else { return Ok(Vec::new()) };
-        let warnings = setting_up.gather_statistics(name)?;
-        Ok(server.scratch_warning().map(String::from).into_iter().chain(warnings).collect())
+        self.scratch.as_ref().map_or(Ok(Vec::new()), |name| setting_up.gather_statistics(name))
     }
 
     /// Returns the warnings that the statement calls for.

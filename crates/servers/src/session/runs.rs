@@ -59,7 +59,9 @@ impl Session {
         let others: u32 = self.link.value(self.link.dialect().other_statements())?.unwrap_or(0);
         self.make_way(&subject, prepared.pool_workers)?;
         let with_checksum = checked && !subject.is_live && effects.is_repeatable;
-        let pending = PendingRun { subject: &subject, prepared: &prepared, limit: self.limit, with_checksum };
+        let last_seconds = self.last_seconds.get(&subject.name).copied();
+        let pending =
+            PendingRun { subject: &subject, prepared: &prepared, limit: self.limit, with_checksum, last_seconds };
         let observed = if checked {
             self.server.observe(&mut self.link, &pending)
         } else {
@@ -70,6 +72,7 @@ impl Session {
         }
         let Observed { mut run, times_run } = observed?;
         *self.times_run.entry(subject.name.clone()).or_default() += times_run;
+        self.last_seconds.insert(subject.name.clone(), run.seconds);
         run.rows_are_open = checked && !subject.is_live && !effects.is_repeatable;
         if run.rows_are_open {
             run.findings.push(FromServer::OpenResult.into());
