@@ -30,7 +30,7 @@ fn a_subscriber_still_receives_rows_after_a_sweep() {
         SELECT * INTO c FROM a;
         CREATE TABLE d (id INT) PARTITION BY LIST (id); CREATE TABLE d0 PARTITION OF d DEFAULT;
         CREATE TABLE e (id INT REFERENCES a);
-        TRUNCATE d; INSERT INTO d SELECT id FROM c;
+        INSERT INTO d SELECT id FROM c;
         -- name: q
         UPDATE d SET id = id + 1;";
     let ended = publisher.sweep(script, "").with_status(0);
@@ -59,6 +59,9 @@ fn set_up_that_cannot_be_kept_from_replicas_is_refused() {
         assert_has(ended.cause(), "workload.sql:2: ");
         assert_has(ended.cause(), "replicas");
     }
+    // Only version 18, whose partitioned tables cannot be unlogged, has to refuse this.
+    let truncated = sweep("CREATE TABLE p (a INT) PARTITION BY LIST (a); TRUNCATE p;");
+    assert!(truncated.status == Some(0) || truncated.cause().contains("replicas"), "{truncated:?}");
     // Tools that replicate DDL record it so.
     server.sql(
         "CREATE TABLE ddl (tag TEXT);

@@ -38,7 +38,7 @@ impl Replicas {
         let only_changes_rows = tokens.is(0, &["INSERT", "UPDATE", "DELETE", "MERGE"]);
         link.as_one_step(|link| {
             link.execute_slow(&self.unlogged(sql, &tokens))?;
-            if only_changes_rows { Ok(()) } else { self.check_nothing_reaches_them(link) }
+            if only_changes_rows { Ok(()) } else { check_nothing_is_logged(link, tokens.is(0, &["TRUNCATE"])) }
         })
     }
 
@@ -54,22 +54,21 @@ impl Replicas {
         let Some((before, after)) = place.map(|at| sql.split_at(tokens.offset(at))) else { return sql.to_owned() };
         format!("{before} UNLOGGED {after}")
     }
+}
 
-    /// The open transaction's locks show every table that it made or wrote, also through an event trigger. A
-    /// partitioned table has no rows of its own, but a publication may carry its TRUNCATE.
-    fn check_nothing_reaches_them(self, link: &mut Link) -> Result<(), Failure> {
-        let logged = link.column(
-            "SELECT relname FROM pg_locks JOIN pg_class c ON c.oid = relation \
-             WHERE pid = pg_backend_pid() AND mode NOT IN ('AccessShareLock', 'RowShareLock') \
-               AND relpersistence = 'p' AND relnamespace <> 'pg_catalog'::regnamespace \
-               AND (relkind IN ('r', 'm') OR relkind = 'p' AND EXISTS ( \
-                 SELECT FROM pg_publication p WHERE puballtables AND to_jsonb(p) ->> 'pubviaroot' = 'true'))",
-        )?;
-        match logged.first() {
-            Some(table) => Err(Failure::Statement(format!(
-                "it writes {table}, which is not UNLOGGED and so would reach this server's replicas; nothing was committed"
-            ))),
-            None => Ok(()),
-        }
+/// The open transaction's locks show every table that it made or wrote, also through an event trigger. A partitioned
+/// table has no rows of its own, so only its TRUNCATE is decoded.
+fn check_nothing_is_logged(link: &mut Link, truncates: bool) -> Result<(), Failure> {
+    let logged = link.column(&format!(
+        "SELECT relname FROM pg_locks JOIN pg_class c ON c.oid = relation \
+         WHERE pid = pg_backend_pid() AND mode NOT IN ('AccessShareLock', 'RowShareLock') \
+           AND relpersistence = 'p' AND relnamespace <> 'pg_catalog'::regnamespace \
+           AND (relkind IN ('r', 'm') OR relkind = 'p' AND {truncates})"
+    ))?;
+    match logged.first() {
+        Some(table) => Err(Failure::Statement(format!(
+            "it writes {table}, which is not UNLOGGED and so would reach this server's replicas; nothing was committed"
+        ))),
+        None => Ok(()),
     }
 }
