@@ -119,9 +119,7 @@ pub fn model_summary(fit: &Fit) -> String {
             "The model shows no peak among these values; the timings do, and the advice follows them.".to_owned()
         }
         Some(peak) if choice.dop == highest && peak < highest => {
-            format!(
-                "The model's curve is flat from about {axis} {peak} to {highest}, so a higher value is unlikely to gain."
-            )
+            format!("The model's gains end near {axis} {peak}, so a value above {highest} is unlikely to be better.")
         }
         None => "Adding workers shows no cost of its own, so the model has no peak.".to_owned(),
         Some(1) => format!("Coordination costs more than it gains from the start: the peak is at {axis} 1."),
