@@ -1,10 +1,6 @@
 //! Users' files as text, and as tables.
 
-pub mod date;
-mod layout;
-pub mod number;
 pub mod saved_run;
-pub mod table;
 pub mod timings;
 
 use std::fs::File;
@@ -13,16 +9,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use encoding_rs::{Encoding, UTF_8};
-
-/// Bytes that are not text in the encoding they were read in.
-#[derive(Debug, thiserror::Error)]
-#[error("{name}:{line}: this is not {encoding} text; save the file as UTF-8")]
-pub struct WrongEncoding {
-    name: String,
-    line: usize,
-    encoding: &'static str,
-}
+use encoding_rs::UTF_8;
+pub use pxtune_load::table;
+use pxtune_load::table::{WrongEncoding, line_ends};
 
 /// What messages call a file.
 pub fn name(path: &Path) -> String {
@@ -31,11 +20,6 @@ pub fn name(path: &Path) -> String {
 
 /// Reads a file, or standard input for `-`, refusing more than `limit` bytes. UTF-8 unless a byte-order mark says UTF-16.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    read_encoded(path, limit, UTF_8)
-}
-
-/// As `read_text`, in `encoding` unless a byte-order mark names another.
-pub fn read_encoded(path: &Path, limit: u64, encoding: &'static Encoding) -> Result<String> {
     let from_stdin = path == Path::new("-");
     let name = name(path);
     let too_large = || format!("{name} is larger than the limit of {}", ByteSize(limit));
@@ -52,16 +36,10 @@ pub fn read_encoded(path: &Path, limit: u64, encoding: &'static Encoding) -> Res
     source.take(limit.saturating_add(1)).read_to_end(&mut bytes).with_context(unreadable)?;
     ensure!(bytes.len() as u64 <= limit, too_large());
 
-    let (text, encoding, malformed) = encoding.decode(&bytes);
+    let (text, encoding, malformed) = UTF_8.decode(&bytes);
     if malformed {
         let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
         bail!(WrongEncoding { name, line: 1 + line_ends(before.as_bytes()), encoding: encoding.name() });
     }
     Ok(text.into_owned())
-}
-
-/// Counts LF, CRLF and lone CR.
-fn line_ends(bytes: &[u8]) -> usize {
-    let ends_line = |at: usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-    (0..bytes.len()).filter(|at| ends_line(*at)).count()
 }

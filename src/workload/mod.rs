@@ -1,27 +1,24 @@
 //! Workload files and the sources of their data.
 
 mod bundled;
-mod columns;
-mod generate;
-mod parquet_file;
+mod demands;
+mod directive;
+mod load;
+mod load_line;
 mod script;
-mod text_file;
-mod tpch;
 mod tpch_queries;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use arrow_array::ArrayRef;
+use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
+use pxtune_load::tpch;
+use pxtune_sql::{Quoting, SyntaxError};
 
 use crate::input;
-use pxtune_engine::exec;
-use pxtune_engine::session::Session;
-use pxtune_engine::storage::Catalog;
-use pxtune_sql::Quoting;
-pub use script::{Data, Load, NamedStatement, Step};
+pub use load::DataOptions;
+pub use load_line::Data;
+pub use script::{Load, NamedStatement, ProductionRows, Step};
 
 /// Large enough for a dump with its rows in it.
 const MOST_SCRIPT_BYTES: u64 = 1 << 30;
@@ -35,20 +32,11 @@ pub struct Workload {
     pub steps: Vec<Step>,
     /// From `-- io-latency: 2ms`; the flag overrides it.
     pub io_latency: Option<std::time::Duration>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct DataOptions {
-    pub scale: f64,
-    pub seed: u64,
-}
-
-/// A table's rows, in chunks that can be read in any order and on any thread.
-pub trait Rows: Sync {
-    fn chunks(&self) -> usize;
-
-    /// One array for each table column, of the column's own Arrow type.
-    fn read(&self, chunk: usize) -> Result<Vec<ArrayRef>>;
+    /// From the `-- rows:` lines.
+    #[expect(dead_code)]
+    pub production_rows: Vec<ProductionRows>,
+    /// Each names its file and line.
+    pub warnings: Vec<String>,
 }
 
 /// The name and a line on each bundled workload.
@@ -81,9 +69,22 @@ impl Workload {
 
     /// Data files are found relative to `folder`.
     fn read(name: &str, text: &str, folder: &Path, quoting: Quoting) -> Result<Self> {
-        let script = script::parse(text, folder, quoting)
-            .map_err(|error| anyhow!("{name}:{}:{}: {error}", error.position.line, error.position.column))?;
-        Ok(Self { name: name.to_string(), bundled: false, steps: script.steps, io_latency: script.io_latency })
+        let place = |error: &SyntaxError| format!("{name}:{}:{}", error.position.line, error.position.column);
+        let mut script = script::parse(text, folder, quoting).map_err(|error| anyhow!("{}: {error}", place(&error)))?;
+        demands::attach(&mut script.steps, quoting);
+        let warning = |remark| format!("{}: this line is taken for a comment: {remark}", place(remark));
+        Ok(Self {
+            name: name.to_string(),
+            bundled: false,
+            warnings: script.passed_over.iter().map(warning).collect(),
+            steps: script.steps,
+            io_latency: script.io_latency,
+            production_rows: script.production_rows,
+        })
+    }
+
+    pub fn loads_tpch(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Load(Load { data: Data::Tpch, .. })))
     }
 
     pub fn measured(&self) -> impl Iterator<Item = &NamedStatement> {
@@ -97,52 +98,5 @@ impl Workload {
             _ => 0.0,
         };
         self.steps.iter().map(bytes).sum::<f64>() as u64
-    }
-}
-
-impl Load {
-    /// `catalog` holds the table, and for generated rows its loaded parents.
-    pub fn rows(&self, catalog: &Catalog, options: DataOptions) -> Result<Box<dyn Rows>> {
-        let missing = || format!("there is no table {} to load; create it above this line", self.table);
-        let table = catalog.tables.get(&self.table.to_lowercase()).with_context(missing)?;
-        Ok(match &self.data {
-            Data::Tpch => Box::new(tpch::TpchRows::new(&table.def, options.scale)?),
-            Data::File { path, spelling } => {
-                match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-                    "parquet" | "parq" | "pq" => Box::new(parquet_file::ParquetRows::new(&table.def, path)?),
-                    "xlsx" | "xls" | "ods" | "json" | "jsonl" | "gz" | "zip" | "zst" | "sql" => {
-                        bail!(
-                            "cannot load {}: only CSV, TSV and Parquet files load; unpack it or save it as CSV",
-                            path.display()
-                        )
-                    }
-                    _ => Box::new(text_file::TextRows::new(&table.def, path, *spelling)?),
-                }
-            }
-            Data::Generate { rows, skew } => {
-                let rows = generate::GeneratedRows::new(table, catalog, *rows, *skew, options.seed);
-                Box::new(rows.with_context(|| format!("cannot generate rows for {}", self.table))?)
-            }
-        })
-    }
-
-    /// Loads the rows into the built-in engine and counts them. `progress` hears of chunks done and chunks in all.
-    pub fn run(
-        &self,
-        session: &mut Session,
-        options: DataOptions,
-        progress: &(dyn Fn(usize, usize) + Sync),
-    ) -> Result<u64> {
-        let rows = self.rows(&session.catalog, options)?;
-        let (chunks_done, loaded) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let read = |chunk| -> Result<_> {
-            let columns = rows.read(chunk)?;
-            loaded.fetch_add(columns.first().map_or(0, |column| column.len()), Ordering::Relaxed);
-            progress(chunks_done.fetch_add(1, Ordering::Relaxed) + 1, rows.chunks());
-            Ok(columns)
-        };
-        session.catalog =
-            exec::load(&session.catalog, &self.table.to_lowercase(), rows.chunks(), read, &session.options)?;
-        Ok(loaded.into_inner() as u64)
     }
 }

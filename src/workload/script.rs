@@ -1,23 +1,21 @@
-//! A workload file's text: its statements, and the comment lines that direct pxtune.
+//! A workload file's text as steps: set-up, loads and the statements to measure.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
-
-use encoding_rs::Encoding;
 
 use pxtune_sql::{self as sql, Kind, Piece, Position, Quoting, Source, SyntaxError};
 
-const MOST_GENERATED_ROWS: f64 = 1e10;
-const MOST_SKEW: f64 = 10.0;
-const MOST_IO_LATENCY: Duration = Duration::from_secs(10);
-const LOAD_FORMS: &str = "write `-- load: TABLE tpch`, `-- load: TABLE generate ROWS [skew S]` or `-- load: TABLE \
-                          FILE [encoding E] [dates dmy|mdy] [decimal point|comma]`";
+use super::directive::{self, Directive, Today};
+use super::load_line::Data;
 
 #[derive(Debug, Clone, Default)]
 pub struct Script {
     pub steps: Vec<Step>,
     pub io_latency: Option<Duration>,
+    pub production_rows: Vec<ProductionRows>,
+    /// Comments that begin as a directive does and were passed over, with why.
+    pub passed_over: Vec<SyntaxError>,
 }
 
 #[derive(Debug, Clone)]
@@ -32,6 +30,10 @@ pub struct NamedStatement {
     pub name: String,
     pub kind: Kind,
     pub source: Source,
+    /// From `-- today:`.
+    pub today: Option<Today>,
+    /// From `-- bind:`: a SQL literal, as it was written, for each of `$1`, `$2` and so on, or each `?`.
+    pub bind: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,77 +43,169 @@ pub struct Load {
     pub position: Position,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Data {
-    Tpch,
-    File { path: PathBuf, spelling: Spelling },
-    Generate { rows: u64, skew: f64 },
+/// From `-- rows:`: what a table holds in production, which its loaded rows stand for.
+#[derive(Debug, Clone)]
+pub struct ProductionRows {
+    pub table: String,
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub rows: u64,
+    pub position: Position,
 }
 
-/// What the user has said about a text file that the file itself may not show.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Spelling {
-    pub encoding: Option<&'static Encoding>,
-    pub day_first: Option<bool>,
-    pub decimal_comma: Option<bool>,
+/// What the lines above a statement say of it, each with its place.
+#[derive(Default)]
+struct Heading {
+    name: Option<(String, Position)>,
+    today: Option<(Today, Position)>,
+    bind: Option<(Vec<String>, Position)>,
 }
 
-enum Directive {
-    Name(String),
-    Load(String, Data),
-    IoLatency(Duration),
+#[derive(Default)]
+struct Parser {
+    script: Script,
+    lines_of_names: HashMap<String, u64>,
+    heading: Heading,
+    /// By the step of their statement. In a file with no names, only its end tells which statements are measured.
+    headings: Vec<(usize, Heading)>,
 }
 
 /// Data files are found relative to `folder`.
 pub fn parse(text: &str, folder: &Path, quoting: Quoting) -> Result<Script, SyntaxError> {
-    let mut script = Script::default();
-    let mut lines_of_names = HashMap::new();
-    let mut pending: Option<(String, Position)> = None;
-    let dangling =
-        |(name, position)| SyntaxError { message: format!("no statement follows the name {name}"), position };
-
+    let mut parser = Parser::default();
     for piece in sql::split(text, quoting)? {
         match piece {
-            Piece::Statement(source) => {
-                script.steps.push(match pending.take() {
-                    Some((name, position)) if is_set_up(&source, quoting) => {
-                        let message = format!("the name {name} stands before set-up, which is not measured; move it");
-                        return Err(SyntaxError { message, position });
-                    }
-                    Some((name, _)) => {
-                        Step::Measure(NamedStatement { name, kind: sql::classify(&source.text, quoting), source })
-                    }
-                    None => Step::SetUp(source),
-                });
-            }
+            Piece::Statement(source) => parser.statement(source, quoting)?,
             Piece::Comment(Source { text, position }) => {
-                let error = |message| SyntaxError { message, position };
-                match directive(&text, folder).map_err(error)? {
-                    Some(Directive::Name(name)) => {
-                        if let Some(line) = lines_of_names.insert(name.to_lowercase(), position.line) {
-                            return Err(error(format!("the name {name} is already used on line {line}")));
-                        }
-                        if let Some(unused) = pending.replace((name, position)) {
-                            return Err(dangling(unused));
-                        }
-                    }
-                    Some(Directive::Load(table, data)) => script.steps.push(Step::Load(Load { table, data, position })),
-                    Some(Directive::IoLatency(_)) if script.io_latency.is_some() => {
-                        return Err(error("io-latency is set twice; it holds for the whole file".into()));
-                    }
-                    Some(Directive::IoLatency(latency)) => script.io_latency = Some(latency),
-                    None => {}
-                }
+                let directive = directive::read(&text, folder, quoting).map_err(|cause| error(cause, position))?;
+                directive.map_or(Ok(()), |directive| parser.directive(directive, position))?;
             }
         }
     }
-    if let Some(unused) = pending {
-        return Err(dangling(unused));
+    parser.finish(quoting)
+}
+
+fn error(message: impl Into<String>, position: Position) -> SyntaxError {
+    SyntaxError { message: message.into(), position }
+}
+
+fn dangling((name, position): (String, Position)) -> SyntaxError {
+    error(format!("no statement follows the name {name}"), position)
+}
+
+impl Parser {
+    fn statement(&mut self, source: Source, quoting: Quoting) -> Result<(), SyntaxError> {
+        let mut heading = std::mem::take(&mut self.heading);
+        self.script.steps.push(match heading.name.take() {
+            Some((name, position)) if is_set_up(&source, quoting) => {
+                let measured = "only a query, INSERT, UPDATE, DELETE, MERGE or CREATE TABLE AS can be measured";
+                return Err(error(format!("the name {name} stands before set-up; {measured}"), position));
+            }
+            Some((name, _)) => Step::Measure(NamedStatement::new(name, sql::classify(&source.text, quoting), source)),
+            None => Step::SetUp(source),
+        });
+        if heading.today.is_some() || heading.bind.is_some() {
+            self.headings.push((self.script.steps.len() - 1, heading));
+        }
+        Ok(())
     }
-    if lines_of_names.is_empty() {
-        name_by_kind(&mut script.steps, quoting);
+
+    fn directive(&mut self, directive: Directive, position: Position) -> Result<(), SyntaxError> {
+        let twice = |keyword: &str, earlier: Position| {
+            Err(error(format!("`-- {keyword}:` is already given on line {}", earlier.line), position))
+        };
+        match directive {
+            Directive::Name(name) => {
+                if let Some(line) = self.lines_of_names.insert(name.to_lowercase(), position.line) {
+                    return Err(error(format!("the name {name} is already used on line {line}"), position));
+                }
+                if let Some(unused) = self.heading.name.replace((name, position)) {
+                    return Err(dangling(unused));
+                }
+            }
+            Directive::Today(today) => {
+                if let Some((_, earlier)) = self.heading.today.replace((today, position)) {
+                    return twice("today", earlier);
+                }
+            }
+            Directive::Bind(values) => {
+                if let Some((_, earlier)) = self.heading.bind.replace((values, position)) {
+                    return twice("bind", earlier);
+                }
+            }
+            Directive::Load(table, data) => self.script.steps.push(Step::Load(Load { table, data, position })),
+            Directive::Rows(table, rows) => self.script.production_rows.push(ProductionRows { table, rows, position }),
+            Directive::IoLatency(latency) => {
+                if self.script.io_latency.replace(latency).is_some() {
+                    return Err(error("io-latency is set twice; it holds for the whole file", position));
+                }
+            }
+            Directive::Remark(cause) => self.script.passed_over.push(error(cause, position)),
+        }
+        Ok(())
     }
-    Ok(script)
+
+    fn finish(mut self, quoting: Quoting) -> Result<Script, SyntaxError> {
+        if let Some(unused) = self.heading.name.take() {
+            return Err(dangling(unused));
+        }
+        let mut script = self.script;
+        if self.lines_of_names.is_empty() {
+            name_by_kind(&mut script.steps, quoting);
+        }
+        for (step, Heading { today, bind, .. }) in self.headings.into_iter().chain([(usize::MAX, self.heading)]) {
+            if let Some(Step::Measure(statement)) = script.steps.get_mut(step) {
+                statement.today = today.map(|(today, _)| today);
+                statement.bind = bind.map(|(values, _)| values).unwrap_or_default();
+            } else {
+                let places = today.map(|(_, place)| place).into_iter().chain(bind.map(|(_, place)| place));
+                script.passed_over.extend(places.map(|place| error("no measured statement follows it", place)));
+            }
+        }
+        script.check_production_rows()?;
+        script.passed_over.sort_by_key(|remark| remark.position.line);
+        Ok(script)
+    }
+}
+
+impl NamedStatement {
+    pub fn new(name: String, kind: Kind, source: Source) -> Self {
+        Self { name, kind, source, today: None, bind: Vec::new() }
+    }
+}
+
+impl Script {
+    /// `-- rows: about 2000` reads as a directive, but names no table of the file.
+    fn check_production_rows(&mut self) -> Result<(), SyntaxError> {
+        let mut lines = HashMap::new();
+        for stated in std::mem::take(&mut self.production_rows) {
+            let (table, position) = (stated.table.to_lowercase(), stated.position);
+            if !self.mentions(&table) {
+                self.passed_over.push(error(format!("this file has no table {}", stated.table), position));
+            } else if let Some(line) = lines.insert(table, position.line) {
+                return Err(error(format!("the rows of {} are already given on line {line}", stated.table), position));
+            } else {
+                self.production_rows.push(stated);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a load line or a statement has the name, which is in lower case.
+    fn mentions(&self, name: &str) -> bool {
+        let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
+        let has_word = |text: String| {
+            let stands_alone =
+                |at: usize| !text[..at].ends_with(is_in_word) && !text[at + name.len()..].starts_with(is_in_word);
+            text.match_indices(name).any(|(at, _)| stands_alone(at))
+        };
+        self.steps.iter().any(|step| matches!(step, Step::Load(load) if load.table.to_lowercase() == name))
+            || self.steps.iter().any(|step| match step {
+                Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {
+                    has_word(source.text.to_lowercase())
+                }
+                Step::Load(_) => false,
+            })
+    }
 }
 
 fn is_set_up(source: &Source, quoting: Quoting) -> bool {
@@ -134,125 +228,47 @@ fn name_by_kind(steps: &mut [Step], quoting: Quoting) {
             Kind::InsertValues | Kind::CreateTableAs | Kind::Other => continue,
         };
         let count = counts.entry(verb).and_modify(|count| *count += 1).or_insert(1);
-        *step = Step::Measure(NamedStatement { name: format!("{verb}_{count}"), kind, source: source.clone() });
+        *step = Step::Measure(NamedStatement::new(format!("{verb}_{count}"), kind, source.clone()));
     }
 }
 
-/// `None` for an ordinary comment. A near miss is an error only when the rest of the line suits the directive too.
-fn directive(comment: &str, folder: &Path) -> Result<Option<Directive>, String> {
-    let comment = comment.trim_start_matches('-').trim();
-    let (word, rest, has_colon) = match comment.split_once([':', '\u{ff1a}']) {
-        Some((word, rest)) if !word.trim().contains(' ') || word.eq_ignore_ascii_case("io latency") => {
-            (word, rest, true)
-        }
-        _ => comment.split_once([' ', '\t', '=']).map_or((comment, "", false), |(word, rest)| (word, rest, false)),
-    };
-    let word = word.trim().to_lowercase();
-    let rest = rest.trim_start_matches([' ', '=']).trim_end_matches(';').trim();
-    let read = |keyword| match keyword {
-        "name" if rest.is_empty() => Err("the name is missing; write `-- name: NAME`".to_string()),
-        "name" => Ok(Directive::Name(unquoted(rest).to_string())),
-        "load" => load(rest, folder),
-        _ => io_latency(rest),
-    };
-    // pg_dump heads every object with `-- Name: orders; Type: TABLE; ...`.
-    if rest.contains("; Type: ") {
-        return Ok(None);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_measured(text: &str, quoting: Quoting) -> (NamedStatement, Script) {
+        let script = parse(text, Path::new(""), quoting).unwrap();
+        let Some(Step::Measure(statement)) = script.steps.first().cloned() else { panic!("{script:?}") };
+        (statement, script)
     }
-    for (keyword, slips) in [("name", 1), ("load", 1), ("io-latency", 3)] {
-        if has_colon && word == keyword {
-            return read(keyword).map(Some);
-        }
-        let is_near = word == keyword || (has_colon && strsim::damerau_levenshtein(&word, keyword) <= slips);
-        let suits = || match read(keyword) {
-            Ok(Directive::Name(name)) => !name.contains(' '),
-            Ok(Directive::Load(_, Data::File { path, .. })) => has_colon || !path.to_string_lossy().contains(' '),
-            other => other.is_ok(),
-        };
-        if is_near && suits() {
-            return Err(format!(
-                "`-- {comment}` is not a directive; write `-- {keyword}: {rest}`, or reword the comment"
-            ));
+
+    #[test]
+    fn directives_reach_their_statement_with_or_without_a_name() {
+        let lines = "-- Rows: db.Orders 2,000m\n-- today: 1h 30m DOP 4\n-- bind: -4.5, 'a, ''b'' -- c', DATE '2025-01-01', null";
+        for text in [format!("{lines}\n"), format!("-- name: q\n{lines}\n"), format!("{lines}\n-- name: q\n")] {
+            let (statement, script) = first_measured(&format!("{text}SELECT ? FROM orders"), Quoting::MySql);
+            assert_eq!(statement.today, Some(Today { time: Duration::from_secs(5400), dop: Some(4) }));
+            assert_eq!(statement.bind, ["-4.5", "'a, ''b'' -- c'", "DATE '2025-01-01'", "null"]);
+            assert_eq!((&*script.production_rows[0].table, script.production_rows[0].rows), ("Orders", 2_000_000_000));
+            assert!(script.passed_over.is_empty());
         }
     }
-    match load(rest, folder) {
-        Ok(Directive::Load(_, Data::Tpch | Data::Generate { .. })) if has_colon => {
-            Err(format!("`{word}:` is not a directive; write `-- load: {rest}`"))
+
+    #[test]
+    fn only_literals_of_the_files_dialect_are_bound() {
+        let bound = |values: &str, quoting| first_measured(&format!("-- bind: {values}\nSELECT $1"), quoting).0.bind;
+        assert_eq!(bound(r"'a\', E'\'', '1'::int8", Quoting::PostgreSql), [r"'a\'", r"E'\''", "'1'::int8"]);
+        assert_eq!(bound(r"'a\', b' -- why", Quoting::MySql), [r"'a\', b'"]);
+        for values in ["1; DROP TABLE t", "1 OR 1 = 1", "'a", "1,", "(SELECT 1)", ""] {
+            assert!(bound(values, Quoting::MySql).is_empty(), "{values}");
         }
-        _ => Ok(None),
     }
-}
 
-fn unquoted(text: &str) -> &str {
-    ['`', '"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
-}
-
-fn io_latency(text: &str) -> Result<Directive, String> {
-    match humantime::parse_duration(&text.to_lowercase()) {
-        Ok(latency) if latency <= MOST_IO_LATENCY => Ok(Directive::IoLatency(latency)),
-        _ => Err(format!("io-latency is {text:?}; give a time with its unit, such as 2ms, of at most 10s")),
-    }
-}
-
-fn load(text: &str, folder: &Path) -> Result<Directive, String> {
-    let text = text.split(" --").next().unwrap_or(text);
-    let table_end = text.strip_prefix('`').and_then(|quoted| quoted.find('`')).map_or(0, |inside| inside + 2);
-    let gap = text[table_end..].find(char::is_whitespace).ok_or(format!("the data is missing; {LOAD_FORMS}"))?;
-    let (table, source) = text.split_at(table_end + gap);
-    let table = unquoted(table.rsplit('.').next().unwrap_or(table)).to_string();
-
-    let lower = source.to_lowercase().replace('=', " ");
-    let data = match lower.split_whitespace().collect::<Vec<_>>()[..] {
-        ["tpch" | "tpc-h"] => Data::Tpch,
-        ["generate", rows] | ["generate", rows, "rows"] => Data::Generate { rows: row_count(rows)?, skew: 0.0 },
-        ["generate", rows, "skew", skew] => match skew.parse() {
-            Ok(skew @ 0.0..=MOST_SKEW) => Data::Generate { rows: row_count(rows)?, skew },
-            _ => return Err(format!("the skew is {skew}; give a number from 0 (even) to {MOST_SKEW}, such as 1.2")),
-        },
-        _ => file(source.trim(), folder)?,
-    };
-    Ok(Directive::Load(table, data))
-}
-
-fn row_count(text: &str) -> Result<u64, String> {
-    let (digits, unit) = match (text.strip_suffix('k'), text.strip_suffix('m')) {
-        (Some(digits), _) => (digits, 1e3),
-        (_, Some(digits)) => (digits, 1e6),
-        _ => (text, 1.0),
-    };
-    let in_threes = digits.split([',', '_']).skip(1).all(|group| group.len() == 3);
-    let is_whole = |rows: f64| (rows - rows.round()).abs() < 1e-3 && !(digits.ends_with(".000") && unit == 1.0);
-    match digits.replace([',', '_'], "").parse::<f64>().map(|number| number * unit) {
-        Ok(rows @ 0.0..=MOST_GENERATED_ROWS) if in_threes && is_whole(rows) => Ok(rows.round() as u64),
-        _ => Err(format!(
-            "cannot generate {text} rows; give a whole number up to {MOST_GENERATED_ROWS}, such as 2000000"
-        )),
-    }
-}
-
-/// Options are taken off the end, so that a path may hold spaces.
-fn file(source: &str, folder: &Path) -> Result<Data, String> {
-    let mut spelling = Spelling::default();
-    let mut path = source;
-    while let Some((before, value)) = path.rsplit_once([' ', '\t', '='])
-        && let Some((before, option)) = before.trim_end().rsplit_once(char::is_whitespace)
-    {
-        match (option.to_lowercase().as_str(), unquoted(value).to_lowercase().as_str()) {
-            ("encoding", label) => {
-                let unknown = format!("{value} is no known encoding; try windows-1252, gbk, shift_jis or utf-16le");
-                spelling.encoding = Some(Encoding::for_label_no_replacement(label.as_bytes()).ok_or(unknown)?);
-            }
-            ("dates", order @ ("dmy" | "mdy")) => spelling.day_first = Some(order == "dmy"),
-            ("decimal", mark @ ("point" | "comma")) => spelling.decimal_comma = Some(mark == "comma"),
-            _ => break,
+    #[test]
+    fn a_directive_that_is_given_twice_is_refused() {
+        for line in ["-- today: 5s", "-- bind: 1", "-- rows: t 5"] {
+            let error = parse(&format!("{line}\n{line}\nSELECT 1 FROM t"), Path::new(""), Quoting::MySql).unwrap_err();
+            assert!(error.message.contains("already given on line 1") && error.position.line == 2, "{error}");
         }
-        path = before.trim_end();
-    }
-    let path = folder.join(unquoted(path).replace('\\', "/"));
-    let is_extension = |text: &str| text.chars().all(char::is_alphanumeric) && text.starts_with(char::is_alphabetic);
-    if path.extension().and_then(|extension| extension.to_str()).is_some_and(is_extension) {
-        Ok(Data::File { path, spelling })
-    } else {
-        Err(format!("cannot load from `{source}`; {LOAD_FORMS}"))
     }
 }

@@ -1,6 +1,9 @@
 //! Scratch tables for a `-- load:` line to fill. They are described from the server's own catalog, so their DDL may be
 //! in any syntax that the server knows.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
@@ -47,6 +50,11 @@ pub struct CatalogForeignKey {
 }
 
 impl ScratchTables<'_> {
+    /// Set by Ctrl-C.
+    pub fn interrupt(&self) -> &Arc<AtomicBool> {
+        self.link.interrupt()
+    }
+
     pub fn describe(&mut self, wanted: &str) -> Result<CatalogTable> {
         let (dialect, names) = (self.link.dialect(), scratch::tables(self.link)?);
         let name = names.iter().find(|name| *name == wanted);

@@ -19,7 +19,7 @@ pub use lexer::Quoting;
 pub use parser::parse;
 pub use splice::{Spliced, splice, table_hints};
 pub use split::{Piece, is_unfinished, split};
-pub use walk::{Part, reads_table, walk};
+pub use walk::{Part, Tree, reads_table, walk};
 
 /// A place in a script, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,11 +46,19 @@ pub struct Source {
     pub position: Position,
 }
 
+/// Whether `typed` is plausibly a slip for `known`: at most one edit in three letters, and three in all. Case is free.
+pub fn is_near_miss(typed: &str, known: &str) -> bool {
+    let allowed = (known.len() / 3).clamp(1, 3);
+    typed.len().abs_diff(known.len()) <= allowed && edits(typed, known) <= allowed
+}
+
+fn edits(typed: &str, known: &str) -> usize {
+    strsim::osa_distance(&typed.to_lowercase(), &known.to_lowercase())
+}
+
 /// `; did you mean X?` for the known name that a mistyped one is closest to, or nothing.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let typed = typed.to_lowercase();
-    let near = known.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= 2);
-    let closest = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name)).min();
-    let plausible = closest.filter(|(edits, _)| *edits <= (typed.len() / 3).clamp(1, 2));
-    plausible.map(|(_, name)| format!("; did you mean {name}?")).unwrap_or_default()
+    let near = known.into_iter().filter(|name| is_near_miss(typed, name));
+    let closest = near.min_by_key(|name| (edits(typed, name), *name));
+    closest.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{Expr, ObjectName, Query, Statement, Visit, Visitor};
+use sqlparser::ast::{self, Expr, ObjectName, Query, Statement, Visit, Visitor};
 
 pub enum Part<'a> {
     Statement(&'a Statement),
@@ -13,13 +13,48 @@ pub enum Part<'a> {
     Expr(&'a Expr),
 }
 
+/// What can be walked. It is implemented type by type, so that the walk is compiled here and not again in each caller.
+pub trait Tree {
+    fn walk(&self, meet: &mut dyn FnMut(Part));
+}
+
+macro_rules! trees {
+    ($($node:ident),*) => {$(
+        impl Tree for ast::$node {
+            fn walk(&self, meet: &mut dyn FnMut(Part)) {
+                let ControlFlow::Continue(()) = self.visit(&mut Walker(meet));
+            }
+        }
+    )*};
+}
+
+trees!(Expr, GroupByExpr, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, TableWithJoins, With);
+
+impl<T: Tree> Tree for Box<T> {
+    fn walk(&self, meet: &mut dyn FnMut(Part)) {
+        T::walk(self, meet);
+    }
+}
+
+impl<T: Tree> Tree for Option<T> {
+    fn walk(&self, meet: &mut dyn FnMut(Part)) {
+        self.iter().for_each(|tree| tree.walk(meet));
+    }
+}
+
+impl<T: Tree> Tree for Vec<T> {
+    fn walk(&self, meet: &mut dyn FnMut(Part)) {
+        self.iter().for_each(|tree| tree.walk(meet));
+    }
+}
+
 /// Calls `meet` for each part of the tree, before the parts inside it.
-pub fn walk(tree: &impl Visit, mut meet: impl FnMut(Part)) {
-    let ControlFlow::Continue(()) = tree.visit(&mut Walker(&mut meet));
+pub fn walk(tree: &impl Tree, mut meet: impl FnMut(Part)) {
+    tree.walk(&mut meet);
 }
 
 /// Whether the tree reads a table whose name is `wanted`.
-pub fn reads_table(tree: &impl Visit, wanted: impl Fn(&ObjectName) -> bool) -> bool {
+pub fn reads_table(tree: &impl Tree, wanted: impl Fn(&ObjectName) -> bool) -> bool {
     let mut found = false;
     walk(tree, |part| found |= matches!(part, Part::Table(name) if wanted(name)));
     found

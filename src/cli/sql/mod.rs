@@ -111,6 +111,7 @@ impl Client {
         if let Some(latency) = self.args.io_latency.or(script.io_latency) {
             self.session.options.io_latency = latency;
         }
+        script.warnings.iter().for_each(|warning| warn(warning));
         for step in &script.steps {
             let outcome = match step {
                 Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {

@@ -102,7 +102,11 @@ fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
         Err(error) if name != "-" && !Path::new(name).exists() => Err(Usage(format!("{error:#}")).into()),
         opened => opened,
     };
-    let workloads = args.workloads.iter().unique().map(open).collect::<Result<_>>()?;
+    let workloads: Vec<Workload> = args.workloads.iter().unique().map(open).collect::<Result<_>>()?;
+    workloads.iter().flat_map(|workload| &workload.warnings).for_each(|warning| warn(warning));
+    if args.scale.is_some() && !workloads.iter().any(Workload::loads_tpch) {
+        warn("--scale changes nothing here: it sizes only `-- load: TABLE tpch`. Change the load lines instead");
+    }
     Ok(sweep::select(workloads, &args.only).map_err(Usage)?)
 }
 

@@ -10,7 +10,7 @@ use regex::Regex;
 use super::load::local_session;
 
 /// The types whose values can be generated.
-const ORDINARY_TYPES: &str = r"^((tiny|small|medium|big|long)?(int|integer|text)|decimal|numeric|float|real|double|boolean|(var)?char|character|date|datetime|timestamp)\b[^\[]*$";
+const ORDINARY_TYPES: &str = r"^(enum|set)\(|^((tiny|small|medium|big|long)?(int|integer|text)|decimal|numeric|float|real|double|boolean|(var)?char|character|date|datetime|timestamp)\b[^\[]*$";
 
 /// Columns that take only certain texts, as a UUID or TIME does, cannot be generated and are left to the server.
 pub fn for_generating(mut table: CatalogTable) -> Result<TableDef> {

@@ -1,5 +1,7 @@
 //! Carries out a `-- load:` line on a scratch table.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use arrow_array::ArrayRef;
 use itertools::Itertools;
@@ -7,6 +9,7 @@ use pxtune_engine::exec;
 use pxtune_engine::session::Session;
 use pxtune_engine::storage::{Catalog, Table};
 use pxtune_engine::types::{ArrayValue, Storing};
+use pxtune_load::generate::demands::Join;
 use pxtune_servers::{ScratchTables, TextRow};
 use pxtune_sql::schema::TableDef;
 use pxtune_sql::types::{SqlType, Value};
@@ -17,12 +20,18 @@ use crate::workload::{Data, DataOptions, Load};
 
 pub fn fill(tables: &mut ScratchTables, load: &Load, options: DataOptions, progress: LoadProgress) -> Result<()> {
     let described = tables.describe(&load.table)?;
-    let generates = matches!(load.data, Data::Generate { .. });
-    let table = if generates { definition::for_generating(described)? } else { definition::whole(described)? };
-    let catalog =
-        if generates { with_existing_rows(tables, &table)? } else { with_table(Catalog::default(), table.clone())? };
-    let rows = load.rows(&catalog, options)?;
-    for chunk in 0..rows.chunks() {
+    let (table, catalog) = match &load.data {
+        Data::Generate { demands, .. } => {
+            let table = definition::for_generating(described)?;
+            (table.clone(), with_existing_rows(tables, &table, &demands.joins)?)
+        }
+        _ => {
+            let table = definition::whole(described)?;
+            (table.clone(), with_table(Catalog::default(), table)?)
+        }
+    };
+    let rows = load.chunks(&catalog, options, tables.interrupt())?;
+    for chunk in 0..rows.count() {
         // A counter that the source leaves empty is left to the server.
         let given = table.columns.iter().zip(rows.read(chunk)?);
         let given =
@@ -33,7 +42,7 @@ pub fn fill(tables: &mut ScratchTables, load: &Load, options: DataOptions, progr
         if !texts.is_empty() {
             tables.write(&table.name, &given.iter().map(|(column, _)| column.name.as_str()).collect_vec(), texts)?;
         }
-        progress(&format!("loading {}", table.name), chunk + 1, rows.chunks());
+        progress(&format!("loading {}", table.name), chunk + 1, rows.count());
     }
     let mut counters = table.columns.iter().filter(|column| column.auto_increment);
     counters.try_for_each(|column| tables.catch_up(&table.name, &column.name))
@@ -49,19 +58,37 @@ fn with_table(mut catalog: Catalog, table: TableDef) -> Result<Catalog> {
     Ok(catalog)
 }
 
-/// Generated rows follow on from the table's own, and refer to its parents' keys.
-fn with_existing_rows(tables: &mut ScratchTables, table: &TableDef) -> Result<Catalog> {
+/// Generated rows follow on from the table's own, refer to its parents' keys, and match the tables that it joins.
+fn with_existing_rows(tables: &mut ScratchTables, table: &TableDef, joins: &[Join]) -> Result<Catalog> {
     let mut catalog = copy(tables, Catalog::default(), table.clone())?;
-    for (parent, keys) in table.foreign_keys.iter().into_group_map_by(|key| &key.parent) {
-        if *parent != table.name {
-            let mut parent = definition::whole(tables.describe(parent)?)?;
-            parent.columns.retain(|column| keys.iter().any(|key| key.parent_columns.contains(&column.name)));
-            let (primary_key, indexes, foreign_keys) = Default::default();
-            catalog =
-                copy(tables, catalog, TableDef { primary_key, indexes, foreign_keys, partitioning: None, ..parent })?;
+    let mut needed: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for key in &table.foreign_keys {
+        needed.entry(key.parent.to_lowercase()).or_default().extend(key.parent_columns.iter().cloned());
+    }
+    for join in joins {
+        needed.entry(join.other.clone()).or_default().extend(join.columns.iter().map(|(_, theirs)| theirs.clone()));
+    }
+    needed.remove(&table.name.to_lowercase());
+    for (name, columns) in needed {
+        let parent = table.foreign_keys.iter().map(|key| &key.parent).find(|parent| parent.to_lowercase() == name);
+        match copy_columns(tables, &catalog, parent.unwrap_or(&name), &columns) {
+            Ok(with_other) => catalog = with_other,
+            Err(error) if parent.is_some() => return Err(error),
+            // A table that a statement joins may be created later, or hold values that cannot be generated.
+            Err(_) => {}
         }
     }
     Ok(catalog)
+}
+
+fn copy_columns(tables: &mut ScratchTables, catalog: &Catalog, table: &str, names: &[String]) -> Result<Catalog> {
+    let whole = definition::whole(tables.describe(table)?)?;
+    let positions = names.iter().filter_map(|name| whole.column(name)).unique();
+    let columns = positions.map(|at| whole.columns[at].clone()).collect_vec();
+    if columns.is_empty() {
+        return Ok(catalog.clone());
+    }
+    copy(tables, catalog.clone(), TableDef::new(whole.name, columns))
 }
 
 fn copy(tables: &mut ScratchTables, catalog: Catalog, table: TableDef) -> Result<Catalog> {

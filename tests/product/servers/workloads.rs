@@ -6,7 +6,11 @@ use super::harness::{Sweep, finding, points};
 use super::private::{Engine, Server};
 use crate::support::pxtune;
 
-on_both!(the_bundled_workloads_give_the_built_in_row_counts, files_and_generated_rows_load);
+on_both!(
+    the_bundled_workloads_give_the_built_in_row_counts,
+    files_and_generated_rows_load,
+    generated_rows_serve_the_statements
+);
 
 fn row_counts(statements: &[Value]) -> Vec<(String, u64)> {
     statements.iter().map(|statement| (statement["name"].to_string(), statement["rows"].as_u64().unwrap())).collect()
@@ -56,4 +60,25 @@ fn files_and_generated_rows_load(engine: Engine) {
         .unwrap();
     let statements = sweep.start(&server.url, "").end().with_status(0).statements();
     assert_eq!(statements.iter().map(|statement| &statement["rows"]).collect::<Vec<_>>(), [1, 500, 1]);
+}
+
+fn generated_rows_serve_the_statements(engine: Engine) {
+    let server = Server::start(engine);
+    let labels = "ENUM ('open', 'it''s shut')";
+    let (create_type, status) =
+        server.pick((String::new(), labels), (format!("CREATE TYPE state AS {labels};"), "state"));
+    let sweep = Sweep::of(&format!(
+        "{create_type}
+         CREATE TABLE cities (name VARCHAR(20));
+         INSERT INTO cities VALUES ('Oslo'), ('Lima');
+         CREATE TABLE orders (buyer VARCHAR(30) NOT NULL, city VARCHAR(9) NOT NULL, status {status} NOT NULL, note TEXT);
+         -- load: orders generate 400
+         CREATE TABLE buyers (code CHAR(6) PRIMARY KEY);
+         -- load: buyers generate 20
+         SELECT * FROM orders JOIN buyers ON code = buyer JOIN cities ON name = city;
+         SELECT DISTINCT status FROM orders;
+         SELECT DISTINCT note FROM orders WHERE note = 'rush' AND status = 'it''s shut';"
+    ));
+    let statements = sweep.start(&server.url, "").end().with_status(0).statements();
+    assert_eq!(statements.iter().map(|statement| &statement["rows"]).collect::<Vec<_>>(), [400, 2, 1]);
 }

@@ -51,6 +51,10 @@ fn a_mistyped_or_misplaced_directive_is_an_error_on_its_line() {
         ("-- load: t t.csv encoding klingon", "no known encoding"),
         ("-- load: u generate 5", "no table u"),
         ("-- load: `订 单` generate 5", "no table 订 单"),
+        ("-- rows: t 0", "t cannot hold 0 rows"),
+        ("-- rows: t -5", "t cannot hold -5 rows"),
+        ("-- today: 12 dop 4\nSELECT 1;", "a time with its unit"),
+        ("-- today: 12m dop 0\nSELECT 1;", "today's DOP is \"0\""),
         ("-- load: t tpch", "neither the name nor the columns"),
         ("-- name: q", "no statement follows the name q"),
         ("-- name: q\n-- name: r\nSELECT 1;", "no statement follows the name q"),
@@ -71,4 +75,39 @@ fn tpch_tables_keep_their_keys_at_the_smallest_scale_and_take_any_of_their_colum
         include_str!("../../../workloads/tpch.sql")
     );
     assert_eq!(rows_of(sql_with(&["--scale", "0.0001"], &script).last().unwrap()), ["150|20|FRANCE|7"]);
+}
+
+#[test]
+fn names_keep_their_spaces_dots_quotes_and_signs() {
+    for (created, loaded) in [
+        ("`Order Details`", "\"Order Details\""),
+        ("`a.b`", "shop.`a.b`"),
+        ("`a.b`", "\"my shop\".\"a.b\""),
+        ("`a``b`", "`a``b`"),
+        ("`a\"b -- c`", "\"a\"\"b -- c\""),
+    ] {
+        let script =
+            format!("CREATE TABLE {created} (a INT);\n-- load: {loaded} generate 3\nSELECT COUNT(*) FROM {created}");
+        assert_eq!(rows(&script), ["3"], "{loaded}");
+    }
+    assert_eq!(measured(b"-- name: =x;\nSELECT 1;\n-- name: plain;\nSELECT 2"), ["=x;", "plain"]);
+}
+
+#[test]
+fn a_remark_that_begins_like_a_directive_runs_with_a_warning() {
+    let script = "-- today: we archive\n-- rows: about 2000\n-- bind: the customer\n-- today: 2024-01-31\nSELECT 1";
+    let output = pxtune().arg("sql").write_stdin(script).assert().success().get_output().clone();
+    let warnings = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        (1..=4).all(|line| warnings.contains(&format!(":{line}:1: this line is taken for a comment"))),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_scale_that_sizes_nothing_is_warned_of() {
+    let folder = tempfile::tempdir().unwrap();
+    let sweep = ["sweep", "-", "--scale", "2", "--cores", "1", "--dop", "1", "--runs", "1", "--out", "out"];
+    let output = pxtune().current_dir(folder.path()).args(sweep).write_stdin("SELECT 1").output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--scale changes nothing"));
 }

@@ -1,28 +1,12 @@
-//! CSV, TSV and Parquet files.
+//! CSV and TSV files.
 
-use std::sync::Arc;
+use super::load_into;
 
-use arrow_array::{ArrayRef, Float64Array, Int32Array, RecordBatch, StringArray, TimestampMillisecondArray};
-use parquet::arrow::ArrowWriter;
-use parquet::file::properties::WriterProperties;
-
-use crate::support::{pxtune, rows_of};
-
-const TABLE: &str =
-    "CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(8), price DECIMAL(8,2), due_on DATE DEFAULT '2000-01-01')";
+const COLUMNS: &str = "id INT PRIMARY KEY, name VARCHAR(8), price DECIMAL(8,2), due_on DATE DEFAULT '2000-01-01'";
 const ROWS: [&str; 2] = ["1|Zoë, J|1234.50|2024-02-01", "2|NULL|NULL|2024-12-31"];
 
-/// The table's rows, or the error. `source` is the file's name and any options.
 fn load(source: &str, content: &[u8]) -> Result<Vec<String>, String> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(source.split(' ').next().unwrap()), content).unwrap();
-    let script = folder.path().join("job.sql");
-    std::fs::write(&script, format!("{TABLE};\n-- load: t {source}\nSELECT * FROM t ORDER BY id")).unwrap();
-    let output = pxtune().args(["sql", "--format", "json"]).arg(script).output().unwrap();
-    if output.status.code() == Some(1) {
-        return Err(String::from_utf8(output.stderr).unwrap());
-    }
-    Ok(rows_of(&serde_json::from_str(String::from_utf8(output.stdout).unwrap().lines().last().unwrap()).unwrap()))
+    load_into(COLUMNS, source, content)
 }
 
 #[test]
@@ -87,27 +71,48 @@ fn a_header_that_does_not_fit_is_refused() {
     }
 }
 
+/// The second column of each row, in brackets unless it is NULL.
+fn texts(source: &str, content: &str) -> Result<Vec<String>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("t.txt"), content).unwrap();
+    let script =
+        format!("CREATE TABLE t (id INT, a TEXT);\n-- load: t t.txt {source}\nSELECT CONCAT('[', a, ']') FROM t");
+    super::run_in(folder.path(), &script)
+}
+
 #[test]
-fn parquet_columns_are_matched_by_name_and_converted() {
-    let file = |second_name: Option<&str>| {
-        let batch = RecordBatch::try_from_iter([
-            ("Price", Arc::new(Float64Array::from(vec![Some(1234.5), None])) as ArrayRef),
-            ("ID", Arc::new(Int32Array::from(vec![1, 2]))),
-            ("name", Arc::new(StringArray::from(vec![Some("Zoë, J"), second_name]))),
-            (
-                "due_on",
-                Arc::new(
-                    TimestampMillisecondArray::from(vec![1_706_745_600_000, 1_735_603_200_000]).with_timezone("UTC"),
-                ),
-            ),
-        ]);
-        let batch = batch.unwrap();
-        let one_row_a_group = WriterProperties::builder().set_max_row_group_row_count(Some(1)).build();
-        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(one_row_a_group)).unwrap();
-        writer.write(&batch).unwrap();
-        writer.into_inner().unwrap()
-    };
-    assert_eq!(load("t.parquet", &file(None)).unwrap(), ROWS);
-    assert!(load("t.parquet", &file(Some("much too long"))).unwrap_err().contains("t.parquet: row 2, column name"));
-    assert!(load("t.parquet", &file(None)[..100]).unwrap_err().contains("as Parquet"));
+fn quotes_make_a_text_value_of_what_would_be_null() {
+    let file = "id,a\n1,\n2,\"\"\n3,NULL\n\"4\",\"NULL\"\n5,\\N\n6,\"\\N\"\n";
+    assert_eq!(texts("", file).unwrap(), ["NULL", "[]", "NULL", "[NULL]", "NULL", "[\\N]"]);
+    let after_quotes = load_into("a TEXT, b TEXT, c TEXT, n INT", "t.csv", b"a,b,c,n\n\"x\"\",y\",\"\",,\"\"\n");
+    assert_eq!(after_quotes.unwrap(), ["x\",y||NULL|NULL"]);
+    assert_eq!(load_into("a TEXT", "t.csv", b"a\nx\n\"\"\n\ny\n").unwrap(), ["x", "", "y"]);
+}
+
+#[test]
+fn the_text_format_of_database_dumps_has_escapes_and_no_quotes() {
+    let file = "1\t\"5 inch\n2\ta\\tb\\\\c\\nd\n3\t\\N\n4\t\n5\tNULL\n6\t\\\\N\n7\ta\\\tb\\\nc\n8\t\"x\"\n";
+    let expected = ["[\"5 inch]", "[a\tb\\c\nd]", "NULL", "[]", "[NULL]", "[\\N]", "[a\tb\nc]", "[\"x\"]"];
+    assert_eq!(texts("", file).unwrap(), expected);
+}
+
+#[test]
+fn backslashes_stay_where_the_file_shows_that_they_are_text() {
+    assert_eq!(texts("", "1\tC:\\temp\n2\tC:\\Users\n3\t\\N\n").unwrap(), ["[C:\\temp]", "[C:\\Users]", "NULL"]);
+    assert_eq!(texts("", "1,C:\\temp\n2,\\N\n").unwrap(), ["[C:\\temp]", "NULL"]);
+    let open = "1\tx\n2\tC:\\temp\n";
+    let error = texts("", open).unwrap_err();
+    assert!(error.contains("t.txt:2: a backslash") && error.contains("`escapes none`"), "{error}");
+    assert_eq!(texts("escapes none", open).unwrap()[1], "[C:\\temp]");
+    assert_eq!(texts("escapes backslash", open).unwrap()[1], "[C:\temp]");
+}
+
+#[test]
+fn a_cell_in_a_later_block_settles_the_spelling_in_any_encoding() {
+    let filler = "x".repeat(1000);
+    let rows: String = (0..1200).map(|_| format!("1,250;01/02/2024;\"{filler}\n\"\n")).collect();
+    let text = format!("\u{feff}n;d;note\n{rows}0,5;31/01/2024;\n");
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let loaded = load_into("n DECIMAL(8,3), d DATE", "t.csv", &utf16).unwrap();
+    assert_eq!((loaded.len(), loaded[0].as_str()), (1201, "1.250|2024-02-01"));
 }

@@ -1,11 +1,12 @@
 //! The Universal Scalability Law: `throughput(n) = gamma n / (1 + sigma (n - 1) + kappa n (n - 1))`.
 
 use itertools::Itertools;
-use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
-use nalgebra::{DVector, Dyn, OMatrix, Owned, U3, Vector3};
 
 /// One for each coefficient.
 pub const LEAST_POINTS: usize = 3;
+const MOST_STEPS: usize = 500;
+/// With this much damping a step is too short to matter.
+const MOST_DAMPING: f64 = 1e12;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Usl {
@@ -58,47 +59,52 @@ impl Usl {
     }
 }
 
+/// The Levenberg-Marquardt method: Gauss-Newton steps, damped more after one that fails and less after one that helps.
 fn solve(points: &[(f64, f64)], start: Usl) -> Option<Usl> {
-    let free = Vector3::new(1.0, f64::from(start.sigma > 0.0), f64::from(start.kappa > 0.0));
-    let (Problem { model, .. }, _) = LevenbergMarquardt::new().minimize(Problem { points, model: start, free });
+    let is_free = [true, start.sigma > 0.0, start.kappa > 0.0];
+    let (mut model, mut damping) = (start, 1e-3);
+    for _ in 0..MOST_STEPS {
+        let tried = step(points, model, is_free, damping);
+        if tried.squared_error(points) < model.squared_error(points) {
+            (model, damping) = (tried, damping / 5.0);
+        } else if damping < MOST_DAMPING {
+            damping *= 10.0;
+        } else {
+            break;
+        }
+    }
     let allowed = model.gamma > 0.0 && model.sigma >= 0.0 && model.kappa >= 0.0;
     (allowed && model.squared_error(points).is_finite()).then_some(model)
 }
 
-struct Problem<'a> {
-    points: &'a [(f64, f64)],
-    model: Usl,
-    /// 1 for each coefficient that may move, 0 for one held at zero.
-    free: Vector3<f64>,
-}
-
-impl LeastSquaresProblem<f64, Dyn, U3> for Problem<'_> {
-    type ResidualStorage = Owned<f64, Dyn>;
-    type JacobianStorage = Owned<f64, Dyn, U3>;
-    type ParameterStorage = Owned<f64, U3>;
-
-    fn set_params(&mut self, coefficients: &Vector3<f64>) {
-        let [gamma, sigma, kappa] = [0, 1, 2].map(|at| if self.free[at] > 0.0 { coefficients[at] } else { 0.0 });
-        self.model = Usl { gamma, sigma, kappa };
+/// Solves `(JᵀJ + damping diag(JᵀJ)) change = Jᵀ errors`, where J holds the throughput's slopes by each coefficient.
+fn step(points: &[(f64, f64)], model: Usl, is_free: [bool; 3], damping: f64) -> Usl {
+    // Each equation has three factors and its right side.
+    let mut equations = [[0.0; 4]; 3];
+    for &(n, throughput) in points {
+        let by_sigma = -model.throughput(n) * (n - 1.0) / model.slowdown(n);
+        let terms = [n / model.slowdown(n), by_sigma, by_sigma * n, throughput - model.throughput(n)];
+        for (equation, slope) in equations.iter_mut().zip(terms) {
+            equation.iter_mut().zip(terms).for_each(|(sum, term)| *sum += slope * term);
+        }
     }
-
-    fn params(&self) -> Vector3<f64> {
-        Vector3::new(self.model.gamma, self.model.sigma, self.model.kappa)
+    for (at, equation) in equations.iter_mut().enumerate() {
+        if !is_free[at] {
+            *equation = [0.0; 4];
+            equation[at] = 1.0;
+        }
+        equation[at] *= 1.0 + damping;
     }
-
-    fn residuals(&self) -> Option<DVector<f64>> {
-        let errors = self.points.iter().map(|&(n, throughput)| self.model.throughput(n) - throughput);
-        Some(DVector::from_iterator(self.points.len(), errors))
+    // Gauss-Jordan elimination. The matrix is positive definite, so no pivot is zero.
+    for at in 0..3 {
+        let pivot = equations[at];
+        for other in (0..3).filter(|other| *other != at) {
+            let factor = equations[other][at] / pivot[at];
+            equations[other].iter_mut().zip(pivot).for_each(|(term, pivot)| *term -= factor * pivot);
+        }
     }
-
-    fn jacobian(&self) -> Option<OMatrix<f64, Dyn, U3>> {
-        Some(OMatrix::<f64, Dyn, U3>::from_fn(self.points.len(), |point, coefficient| {
-            let n = self.points[point].0;
-            let slowdown = self.model.slowdown(n);
-            let by_sigma = -self.model.throughput(n) * (n - 1.0) / slowdown;
-            [n / slowdown, by_sigma, by_sigma * n][coefficient] * self.free[coefficient]
-        }))
-    }
+    let [gamma, sigma, kappa] = [0, 1, 2].map(|at| equations[at][3] / equations[at][at]);
+    Usl { gamma: model.gamma + gamma, sigma: model.sigma + sigma, kappa: model.kappa + kappa }
 }
 
 #[cfg(test)]

@@ -4,19 +4,22 @@ mod builder;
 mod equal;
 mod hash;
 mod lanes;
+mod select;
+mod sort_keys;
 mod text_blocks;
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, UInt32Array};
+use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use arrow_select::filter::FilterBuilder;
 
 use super::error::{Error, Result};
 pub use builder::{BatchBuilder, ColumnBuilder};
 pub use equal::{mark_unequal, rows_equal};
 pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix};
 pub use lanes::{INLINE_BYTES, Lanes, array_of};
+pub use select::{KeptRows, concat, interleave, take};
+pub use sort_keys::SortKeys;
 
 /// Few enough that a pipeline's columns stay in the second-level cache.
 pub const BATCH_ROWS: usize = 4096;
@@ -81,14 +84,13 @@ impl Batch {
         if rows == self.rows || self.columns.is_empty() {
             return Ok(Self { rows, ..self });
         }
-        let filter = FilterBuilder::new(&BooleanArray::new(keep.clone(), None));
-        let filter = if self.columns.len() > 1 { filter.optimize() } else { filter }.build();
-        let columns = self.columns.iter().map(|column| Ok(filter.filter(column)?)).collect::<Result<_>>()?;
+        let kept = KeptRows::new(keep);
+        let columns = self.columns.iter().map(|column| kept.of(column)).collect();
         Ok(Self { ids: self.ids, columns, rows })
     }
 
     pub fn take(&self, rows: &[u32]) -> Result<Self> {
-        let columns = arrow_select::take::take_arrays(&self.columns, &UInt32Array::from(rows.to_vec()), None)?;
+        let columns = self.columns.iter().map(|column| take(column, rows)).collect();
         Ok(Self { ids: Arc::clone(&self.ids), columns, rows: rows.len() })
     }
 

@@ -1,11 +1,10 @@
 //! ORDER BY, with or without a limit.
 
-use arrow_row::{RowConverter, SortField};
 use arrow_schema::SortOptions;
 
 use super::pipeline::{self, Flow, Sink, empty_output, output_ids};
 use super::worker::Worker;
-use crate::batch::{BATCH_ROWS, Batch, BatchBuilder};
+use crate::batch::{BATCH_ROWS, Batch, BatchBuilder, SortKeys};
 use crate::error::Result;
 use crate::plan::node::{Node, SortKey};
 use pxtune_plan::Actor;
@@ -40,19 +39,17 @@ fn first_in_order(rows: &Batch, keys: &[SortKey], fetch: usize) -> Result<Vec<u3
         return Ok((0..rows.rows.min(fetch) as u32).collect());
     }
     let columns = rows.columns_of(&keys.iter().map(|key| key.column).collect::<Vec<_>>())?;
-    let fields = keys.iter().zip(&columns).map(|(key, column)| {
-        SortField::new_with_options(column.data_type().clone(), SortOptions::new(key.descending, key.nulls_first))
-    });
-    let encoded = RowConverter::new(fields.collect())?.convert_columns(&columns)?;
+    let orders = keys.iter().map(|key| SortOptions::new(key.descending, key.nulls_first));
+    let encoded = SortKeys::new(&columns.into_iter().zip(orders).collect::<Vec<_>>(), rows.rows);
     // The leading bytes settle most comparisons without a visit to the row.
     let lead = |bytes: &[u8]| {
         let mut lead = [0; 12];
         lead.iter_mut().zip(bytes).for_each(|(into, byte)| *into = *byte);
         lead
     };
-    let mut order: Vec<_> = encoded.iter().zip(0u32..).map(|(row, number)| (lead(row.data()), number)).collect();
+    let mut order: Vec<_> = (0..rows.rows).map(|row| (lead(encoded.row(row)), row as u32)).collect();
     let compare = |a: &([u8; 12], u32), b: &([u8; 12], u32)| {
-        let whole = || encoded.row(a.1 as usize).cmp(&encoded.row(b.1 as usize));
+        let whole = || encoded.row(a.1 as usize).cmp(encoded.row(b.1 as usize));
         a.0.cmp(&b.0).then_with(whole).then(a.1.cmp(&b.1))
     };
     if fetch < order.len() {

@@ -4,16 +4,15 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, UInt32Array, new_empty_array, new_null_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, new_empty_array, new_null_array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
-use arrow_select::{concat::concat, filter::FilterBuilder, interleave::interleave, take::take};
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use super::kernels::{self, Truth, arithmetic, compare, interval, like, round};
 use super::variable::Variable;
 use super::{Expr, ExprKind, Function, StoredColumn};
-use crate::batch::{Batch, ColumnId};
+use crate::batch::{Batch, ColumnId, KeptRows, concat, interleave, take};
 use crate::error::{Error, Result};
 use crate::types::exact::Rounding;
 use crate::types::{ArrayValue, ArrowLayout, Misfit, SqlType, Storing, Value, convert};
@@ -117,11 +116,11 @@ impl Evaluator<'_> {
         if rows == self.batch.rows || !(self.lazy || rows * 2 < self.batch.rows) {
             return Ok(BranchValues { values: self.evaluate(expr)?, packed: false });
         }
-        let filter = FilterBuilder::new(&BooleanArray::new(wanted.clone(), None)).build();
+        let kept = KeptRows::new(wanted);
         let mut ids = expr.columns();
         ids.extend(self.batch.ids.first().filter(|id| **id == SHARED));
         ids.reverse();
-        let columns = ids.iter().map(|id| Ok::<_, Error>(filter.filter(self.batch.column(*id)?)?)).try_collect()?;
+        let columns = ids.iter().map(|id| Ok::<_, Error>(kept.of(self.batch.column(*id)?))).try_collect()?;
         let batch = Batch { ids: ids.into(), columns, rows };
         Ok(BranchValues { values: Evaluator { batch: &batch, ..self }.evaluate(expr)?, packed: true })
     }
@@ -201,13 +200,13 @@ impl Evaluator<'_> {
         if let [(only, _)] = branches {
             return Ok(only.values.clone());
         }
-        let arrays = branches.iter().map(|(part, _)| part.values.as_ref()).collect_vec();
+        let arrays = branches.iter().map(|(part, _)| &part.values).collect_vec();
         if arrays.iter().all(|array| array.len() == 1) {
             let mut choices = vec![0; self.batch.rows];
             for (branch, (_, rows)) in branches.iter().enumerate().skip(1) {
                 rows.set_indices().for_each(|row| choices[row] = branch as u32);
             }
-            return Ok(take(&concat(&arrays)?, &UInt32Array::from(choices), None)?);
+            return Ok(take(&concat(&arrays), &choices));
         }
         let mut sources = vec![(0, 0); self.batch.rows];
         for (branch, (part, rows)) in branches.iter().enumerate() {
@@ -216,7 +215,7 @@ impl Evaluator<'_> {
                 sources[row] = (branch, last.min(if part.packed { rank } else { row }));
             }
         }
-        Ok(interleave(&arrays, &sources)?)
+        Ok(interleave(&arrays, &sources))
     }
 
     fn share(self, value: &Expr, body: &Expr) -> Result<ArrayRef> {

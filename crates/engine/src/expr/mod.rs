@@ -6,7 +6,7 @@
 pub mod bind;
 mod display;
 mod evaluate;
-mod kernels;
+pub(crate) mod kernels;
 mod library;
 mod typing;
 mod variable;

@@ -77,6 +77,6 @@ impl Session {
 pub fn own_statement(text: String) -> Result<ast::Statement> {
     match sql::parse(&Source { text, position: Position::START })?.statement {
         Statement::Data(statement) => Ok(*statement),
-        other => Err(Error::Internal(format!("{other:?} is no query or write"))),
+        _ => Err(Error::Internal("the statement is no query or write".into())),
     }
 }

@@ -1,11 +1,12 @@
 //! The statements that report on the session in rows.
 
-use arrow_array::StringArray;
+use arrow_array::cast::AsArray;
 use sqlparser::ast::Ident;
 
 use super::{Reply, Session};
 use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
+use crate::expr::kernels;
 use crate::types::{ArrayValue, SqlType, Value};
 
 impl Session {
@@ -31,10 +32,15 @@ impl Session {
 
 /// The rows whose first value matches `like`, in any letter case.
 fn listing<const N: usize>(headings: [&str; N], mut rows: Vec<[String; N]>, like: Option<&str>) -> Result<Reply> {
-    if let Some(pattern) = like {
-        let names = StringArray::from_iter_values(rows.iter().map(|row| &row[0]));
-        let matches = arrow_string::like::ilike(&names, &StringArray::new_scalar(pattern))?;
-        rows = rows.into_iter().zip(matches.values()).filter_map(|(row, matches)| matches.then_some(row)).collect();
+    if let Some(pattern) = like.filter(|_| !rows.is_empty()) {
+        let lower = |text: &str| Value::Text(text.to_lowercase().into());
+        let names = Value::array(&rows.iter().map(|row| lower(&row[0])).collect::<Vec<_>>(), SqlType::Text)?;
+        let matches = kernels::like::like(&[names, Value::array(&[lower(pattern)], SqlType::Text)?])?;
+        rows = rows
+            .into_iter()
+            .zip(matches.as_boolean().values())
+            .filter_map(|(row, matches)| matches.then_some(row))
+            .collect();
     }
     let column = |at: usize| {
         let values: Vec<Value> = rows.iter().map(|row| Value::Text(row[at].as_str().into())).collect();

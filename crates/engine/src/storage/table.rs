@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array};
-use arrow_schema::DataType;
 use itertools::Itertools;
 
 use super::append::BulkLoad;
@@ -14,9 +13,9 @@ use super::layout::StoreLayout;
 use super::partition::Partitioner;
 use super::statistics::Statistics;
 use super::store::{RowAddress, Store};
-use crate::batch::{Batch, ColumnId, checksum};
+use crate::batch::{Batch, ColumnId, checksum, interleave};
 use crate::error::{Error, Result};
-use crate::types::Storing;
+use crate::types::{Misfit, SqlType, Storing, convert};
 use pxtune_sql::schema::{ColumnDef, TableDef};
 
 #[derive(Debug)]
@@ -173,10 +172,9 @@ impl Table {
 
     fn numbered(&self, given: &ArrayRef, column: &ColumnDef, keep_zero: bool) -> Result<ArrayRef> {
         let counter = &self.counters.auto_increment;
-        let integers = arrow_cast::cast(given, &DataType::Int64)?;
+        let integers = convert(given, column.column_type.ty, SqlType::Int, Misfit::Clip)?;
         let integers = integers.as_primitive::<Int64Type>();
-        let wanting =
-            |row: usize| given.is_null(row) || (!keep_zero && integers.is_valid(row) && integers.value(row) == 0);
+        let wanting = |row: usize| given.is_null(row) || (!keep_zero && integers.value(row) == 0);
         let mut numbers = integers.values().to_vec();
         let mut fresh = vec![false; numbers.len()];
         for (wants, rows) in &(0..numbers.len()).chunk_by(|row| wanting(*row)) {
@@ -186,7 +184,12 @@ impl Table {
                 let exhausted = |_| Error::data(format!("auto-increment column '{}' has run out", column.name));
                 let first = counter.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).map_err(exhausted)?;
                 rows.into_iter().zip(first..).for_each(|(row, number)| (numbers[row], fresh[row]) = (number, true));
-            } else if let Some(highest) = rows.into_iter().map(|row| numbers[row]).max() {
+            } else if let Some(highest) = rows
+                .into_iter()
+                .map(|row| numbers[row])
+                .filter(|number| *number < i64::MAX || !column.column_type.ty.is_wide())
+                .max()
+            {
                 counter.fetch_max(highest.saturating_add(1), Ordering::Relaxed);
             }
         }
@@ -194,7 +197,8 @@ impl Table {
             return Ok(Arc::clone(given));
         }
         let numbers = column.column_type.store(&(Arc::new(Int64Array::from(numbers)) as ArrayRef))?;
-        Ok(arrow_select::zip::zip(&fresh.into(), &numbers, given)?)
+        let sources = fresh.into_iter().enumerate().map(|(row, fresh)| (usize::from(fresh), row)).collect_vec();
+        Ok(interleave(&[given, &numbers], &sources))
     }
 
     /// Fails unless every index holds exactly the table's rows.

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use arrow_array::types::{Date32Type, Float64Type, TimestampMicrosecondType};
 use arrow_array::{Array, ArrayRef, StringViewArray};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType as ArrowType;
 
 use super::convert::{Conversion, Misfit};
-use super::{ArrowLayout, ColumnType, MAX_PRECISION, SqlType};
+use super::{ColumnType, MAX_PRECISION, SqlType, calendar};
 use crate::error::{Error, Result};
 
 pub trait Storing {
-    /// Converts an array of any Arrow type as an INSERT would. A bad value is `Error::Data` with its row.
+    /// Converts an array from outside the engine, laid out as any SQL type is, as an INSERT would. A bad value is `Error::Data` with its row.
     fn store(&self, values: &ArrayRef) -> Result<ArrayRef>;
 
     /// Converts an array of the type `from` to this column's type and limits.
@@ -49,38 +48,37 @@ impl Storing for ColumnType {
     }
 }
 
-/// A file's array in the layout of the nearest SQL type.
+/// Finds an array's SQL type, and refuses the values that no column of that type holds.
 fn adopt(values: &ArrayRef) -> Result<(ArrayRef, SqlType)> {
-    use ArrowType as A;
-    let cast = |to: &ArrowType| {
-        cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() }).map_err(|error| {
-            Error::data(format!("values of the type {} cannot be stored: {error}", values.data_type()))
-        })
+    let refuse = |row: Option<usize>, message: &str| match row {
+        Some(row) => Err(Error::Data { message: message.into(), row: Some(row) }),
+        None => Ok(()),
     };
+    let is_no_date = |day: i32| day != calendar::ZERO_DATE && !calendar::is_in_range(day);
+    let no_date = "the date is infinite or outside the years 0 to 9999; write an open end as 9999-12-31";
     let ty = match values.data_type() {
-        A::Dictionary(_, plain) => return adopt(&cast(plain)?),
-        A::Null => SqlType::Null,
-        A::Boolean => SqlType::Bool,
-        A::UInt64 => SqlType::decimal(20, 0),
-        integer if integer.is_integer() => SqlType::Int,
-        // Through its shortest digits, so that 1.1 does not become 1.100000023841858.
-        A::Float32 => SqlType::Text,
-        A::Float16 | A::Float64 => SqlType::Double,
-        A::Decimal32(precision, scale) | A::Decimal64(precision, scale) if *scale >= 0 => {
-            SqlType::decimal(*precision, *scale as u8)
+        ArrowType::Boolean => SqlType::Bool,
+        ArrowType::Int64 => SqlType::Int,
+        ArrowType::Utf8View => SqlType::Text,
+        ArrowType::Decimal64(precision, scale @ 0..) => SqlType::decimal(*precision, *scale as u8),
+        ArrowType::Decimal128(_, scale @ 0..) => SqlType::decimal(MAX_PRECISION, *scale as u8),
+        ArrowType::Date32 => {
+            refuse(values.as_primitive::<Date32Type>().iter().position(|day| day.is_some_and(is_no_date)), no_date)?;
+            SqlType::Date
         }
-        A::Decimal128(_, scale @ 0..) => SqlType::decimal(MAX_PRECISION, *scale as u8),
-        A::Date32 | A::Date64 => SqlType::Date,
-        A::Timestamp(..) => SqlType::DateTime { fraction: 6 },
-        _ => SqlType::Text,
+        ArrowType::Timestamp(..) => {
+            let mut times = values.as_primitive::<TimestampMicrosecondType>().iter();
+            refuse(times.position(|micros| micros.map(calendar::day_of).is_some_and(is_no_date)), no_date)?;
+            SqlType::DateTime { fraction: 6 }
+        }
+        ArrowType::Float64 => {
+            let doubles = values.as_primitive::<Float64Type>();
+            let unbounded = doubles.iter().position(|double| double.is_some_and(|double| !double.is_finite()));
+            refuse(unbounded, "the value is not a finite number")?;
+            // Adding 0 turns -0 into 0, so that equal values have equal bits.
+            return Ok((Arc::new(doubles.unary::<_, Float64Type>(|double| double + 0.0)), SqlType::Double));
+        }
+        other => return Err(Error::Internal(format!("no SQL type is laid out as {other}"))),
     };
-    if let (A::Decimal128(..), SqlType::Decimal { .. }) = (values.data_type(), ty) {
-        return Ok((values.clone(), ty));
-    }
-    let adopted = cast(&ty.arrow())?;
-    let Some(doubles) = adopted.as_primitive_opt::<Float64Type>() else { return Ok((adopted, ty)) };
-    match doubles.iter().position(|double| double.is_some_and(|double| !double.is_finite())) {
-        Some(row) => Err(Error::Data { message: format!("{} is not a number", doubles.value(row)), row: Some(row) }),
-        None => Ok((Arc::new(doubles.unary::<_, Float64Type>(|double| double + 0.0)), ty)),
-    }
+    Ok((Arc::clone(values), ty))
 }

@@ -2,6 +2,8 @@
 
 mod line;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -77,6 +79,10 @@ impl Link {
 
     pub fn is_interrupted(&self) -> bool {
         self.line.route.is_interrupted()
+    }
+
+    pub fn interrupt(&self) -> &Arc<AtomicBool> {
+        &self.line.route.interrupt
     }
 
     pub fn dialect(&self) -> &'static dyn Dialect {

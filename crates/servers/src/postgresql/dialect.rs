@@ -219,9 +219,15 @@ impl ScratchSpace for PostgreSql {
 
     fn describe(&self, table: &str) -> TableQueries {
         let table = format!("{}::regclass", self.literal(&self.quote(table)));
+        // An enum is spelled as OceanBase spells it, which lists its labels.
+        let label = "replace(replace(enumlabel, chr(92), chr(92) || chr(92)), chr(39), chr(39) || chr(39))";
+        let as_enum = format!(
+            "(SELECT 'enum(' || string_agg(chr(39) || {label} || chr(39), ',' ORDER BY enumsortorder) || ')' \
+             FROM pg_enum WHERE enumtypid = atttypid)"
+        );
         TableQueries {
             columns: format!(
-                "SELECT attname, format_type(atttypid, atttypmod), (NOT attnotnull)::int, \
+                "SELECT attname, coalesce({as_enum}, format_type(atttypid, atttypmod)), (NOT attnotnull)::int, \
                  regexp_replace(pg_get_expr(adbin, adrelid), '::[[:alnum:]_ ]+$', ''), \
                  (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%')::int \
                  FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) \
@@ -247,6 +253,7 @@ impl ScratchSpace for PostgreSql {
         match declared {
             "numeric" => "DECIMAL(28,10)".into(),
             "bytea" | "character varying" => "TEXT".into(),
+            labels if labels.starts_with("enum(") => labels.into(),
             array if array.ends_with(']') => "TEXT".into(),
             moment if moment.starts_with("timestamp") => "DATETIME(6)".into(),
             other => other.replace("character varying", "VARCHAR").replace("character", "CHAR"),

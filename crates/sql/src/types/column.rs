@@ -1,5 +1,7 @@
 //! Declared column types.
 
+use std::sync::Arc;
+
 use sqlparser::ast::{BinaryLength, CharacterLength, DataType, EnumMember, ExactNumberInfo};
 
 use super::{MAX_PRECISION, SqlType};
@@ -27,6 +29,15 @@ pub struct ColumnType {
     pub fixed_width: bool,
     /// BIT, which takes a string as its bytes. That is how dumps write it.
     pub bit_field: bool,
+    pub members: Option<Members>,
+}
+
+/// The texts that an ENUM or SET lists.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Members {
+    pub names: Arc<[String]>,
+    /// SET, whose value is any of them with commas between.
+    pub combine: bool,
 }
 
 impl ColumnType {
@@ -67,15 +78,19 @@ impl ColumnType {
             D::Binary(length) => Self::text(length.or(Some(1))),
             D::Varbinary(Some(BinaryLength::IntegerLength { length })) => Self::text(Some(*length)),
             D::Enum(members, _) => {
-                let width =
-                    |(EnumMember::Name(name) | EnumMember::NamedValue(name, _)): &EnumMember| name.chars().count();
-                Self::text(members.iter().map(|member| width(member) as u64).max())
+                let name = |(EnumMember::Name(name) | EnumMember::NamedValue(name, _)): &EnumMember| name.clone();
+                let names: Arc<[String]> = members.iter().map(name).collect();
+                let text = Self::text(names.iter().map(|name| name.chars().count() as u64).max());
+                Self { members: Some(Members { names, combine: false }), ..text }
+            }
+            D::Set(names) => {
+                Self { members: Some(Members { names: names.as_slice().into(), combine: true }), ..Self::text(None) }
             }
             D::TinyText | D::TinyBlob => Self::text(Some(255)),
             D::Text | D::MediumText | D::LongText | D::Clob(_) | D::Blob(_) | D::MediumBlob | D::LongBlob => {
                 Self::text(None)
             }
-            D::JSON | D::Set(_) | D::Time(..) => Self::text(None),
+            D::JSON | D::Time(..) => Self::text(None),
             D::Date => Self::holding(SqlType::Date),
             // Oracle's nanoseconds are rounded to microseconds.
             D::Datetime(fraction) | D::Timestamp(fraction, _) => {
@@ -113,7 +128,7 @@ impl ColumnType {
     /// The column that CREATE TABLE AS makes for values of `ty`.
     pub fn holding(ty: SqlType) -> Self {
         let ty = if matches!(ty, SqlType::Null | SqlType::Bool) { SqlType::Int } else { ty };
-        Self { ty, range: None, max_chars: None, fixed_width: false, bit_field: false }
+        Self { ty, range: None, max_chars: None, fixed_width: false, bit_field: false, members: None }
     }
 
     fn signed(bits: u32) -> Self {

@@ -11,7 +11,7 @@ mod value;
 
 use std::fmt;
 
-pub use column::{ColumnType, TypeError};
+pub use column::{ColumnType, Members, TypeError};
 pub use value::Value;
 
 /// The most digits that a decimal holds.

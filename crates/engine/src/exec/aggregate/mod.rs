@@ -5,13 +5,12 @@ mod groups;
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, UInt32Array};
+use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::DataType;
-use arrow_select::take::take;
 
 use super::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use super::worker::Worker;
-use crate::batch::{Batch, Buckets};
+use crate::batch::{Batch, Buckets, take};
 use crate::error::Result;
 use crate::plan::node::{Aggregate, AggregateCall, Node};
 use crate::types::ArrowLayout;
@@ -123,6 +122,6 @@ impl RunningCall<'_> {
             rows.retain(|row| nulls.is_valid(*row as usize));
         }
         let groups: Vec<_> = rows.iter().map(|row| group_of(*row)).collect();
-        self.accumulator.update(Membership::Many(&groups), Some(&take(values, &UInt32Array::from(rows), None)?))
+        self.accumulator.update(Membership::Many(&groups), Some(&take(values, &rows)))
     }
 }

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, UInt32Array, new_null_array};
+use arrow_array::{ArrayRef, Int64Array, new_null_array};
 use arrow_buffer::BooleanBuffer;
-use arrow_select::take::take;
 
 use super::matchable;
 use super::table::JoinTable;
-use crate::batch::{BATCH_ROWS, Batch, ColumnId, mark_unequal};
+use crate::batch::{BATCH_ROWS, Batch, ColumnId, mark_unequal, take};
 use crate::error::{Error, Result};
 use crate::exec::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use crate::exec::worker::Worker;
@@ -163,11 +162,10 @@ impl<'a> Probe<'a> {
     }
 
     fn joined(&self, batch: &Batch, pairs: &Pairs, ids: &Arc<[ColumnId]>) -> Result<Batch> {
-        let (probe_rows, build_rows) = (UInt32Array::from(pairs.probe.clone()), UInt32Array::from(pairs.build.clone()));
         let column = |id: &ColumnId| match batch.ids.iter().position(|held| held == id) {
             Some(at) if pairs.whole => Ok(Arc::clone(&batch.columns[at])),
-            Some(at) => Ok(take(&batch.columns[at], &probe_rows, None)?),
-            None => Ok(take(self.table.rows.column(*id)?, &build_rows, None)?),
+            Some(at) => Ok(take(&batch.columns[at], &pairs.probe)),
+            None => Ok(take(self.table.rows.column(*id)?, &pairs.build)),
         };
         Ok(Batch {
             ids: Arc::clone(ids),

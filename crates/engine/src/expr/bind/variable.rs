@@ -22,7 +22,7 @@ pub fn name(expr: &ast::Expr) -> Option<String> {
 /// Whether a statement assigns a user variable. Expressions run one after another on whole batches, so a variable that
 /// one of them assigns and another uses would not change from row to row as in MySQL: that is refused.
 pub fn check_variables(statement: &ast::Statement) -> Result<bool> {
-    fn uses(tree: &impl ast::Visit, variable: &str) -> usize {
+    fn uses(tree: &impl pxtune_sql::Tree, variable: &str) -> usize {
         let mut count = 0;
         walk(tree, |part| {
             count += usize::from(matches!(part, Part::Expr(expr) if name(expr).as_deref() == Some(variable)));

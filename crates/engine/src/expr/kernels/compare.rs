@@ -7,11 +7,10 @@ use arrow_array::types::{Date32Type, Float64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, StringViewArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use arrow_select::interleave::interleave;
 
 use super::super::Comparator;
 use super::{at, extent, null_rows, text_at, zip_bits};
-use crate::batch::INLINE_BYTES;
+use crate::batch::{INLINE_BYTES, interleave};
 use crate::error::Result;
 use crate::types::exact::Units;
 
@@ -50,9 +49,9 @@ pub fn extreme(greatest: bool, arguments: &[ArrayRef]) -> Result<ArrayRef> {
     arguments[1..].iter().try_fold(arguments[0].clone(), |best, next| {
         let better = if greatest { less(&best, next) } else { less(next, &best) };
         let replaced = &(&better & &!&null_rows(&best, better.len())) | &null_rows(next, better.len());
-        let sides = [best.as_ref(), next.as_ref()];
+        let sides = [&best, next];
         let source = |(row, side): (usize, bool)| (usize::from(side), row.min(sides[usize::from(side)].len() - 1));
-        Ok(interleave(&sides, &replaced.iter().enumerate().map(source).collect::<Vec<_>>())?)
+        Ok(interleave(&sides, &replaced.iter().enumerate().map(source).collect::<Vec<_>>()))
     })
 }
 

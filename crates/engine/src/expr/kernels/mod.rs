@@ -8,10 +8,10 @@ pub mod round;
 pub mod set;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StringViewArray, UInt32Array};
+use arrow_array::{Array, ArrayRef, StringViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use arrow_select::take::take;
 
+use crate::batch::take;
 use crate::error::Result;
 
 /// Three-valued logic as bitmaps.
@@ -43,7 +43,7 @@ fn spread(bits: &BooleanBuffer, rows: usize) -> BooleanBuffer {
 }
 
 pub fn expand(values: ArrayRef, rows: usize) -> Result<ArrayRef> {
-    if values.len() == rows { Ok(values) } else { Ok(take(&values, &UInt32Array::from(vec![0; rows]), None)?) }
+    if values.len() == rows { Ok(values) } else { Ok(take(&values, &vec![0; rows])) }
 }
 
 pub fn null_rows(values: &ArrayRef, rows: usize) -> BooleanBuffer {

@@ -3,10 +3,10 @@
 
 use std::collections::HashMap;
 
-use sqlparser::ast::{self, SetExpr, Visit};
+use sqlparser::ast::{self, SetExpr};
 use sqlparser::tokenizer::Location;
 
-use pxtune_sql::{Part, walk};
+use pxtune_sql::{Part, Tree, walk};
 
 /// Each SELECT's number, by the place of its keyword.
 pub fn number_blocks(statement: &ast::Statement) -> HashMap<Location, usize> {
@@ -22,7 +22,7 @@ struct Numbering {
 
 impl Numbering {
     /// Numbers the queries in a part of the statement in the order they are written.
-    fn search(&mut self, tree: &impl Visit) {
+    fn search(&mut self, tree: &impl Tree) {
         let mut depth = 0;
         walk(tree, |part| match part {
             Part::Query(query) => {

@@ -1,23 +1,31 @@
-//! Seeded rows that fit a table's types, keys, partitions and foreign keys.
+//! Seeded rows that fit a table's types, keys, partitions and foreign keys, and that the workload's statements find.
 //!
 //! Columns are filled in groups: a foreign key's columns together, most others alone. A group takes a value from its
 //! domain, at random or, where a key must be unique, by one digit of the row's number.
 
+mod constants;
+pub mod demands;
 mod domain;
+mod groups;
+mod joins;
 mod parents;
 mod partitions;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use arrow_array::{ArrayRef, BooleanArray, new_null_array};
+use anyhow::Result;
+use arrow_array::{ArrayRef, new_null_array};
 use itertools::Itertools;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
-use super::Rows;
+use crate::Chunks;
+use constants::Constants;
+use demands::Demands;
 use domain::Domain;
+use groups::{Group, Grouping};
+use pxtune_engine::batch;
 use pxtune_engine::storage::{Catalog, Table};
 use pxtune_engine::types::{ArrowLayout, Storing};
 use pxtune_sql::schema::TableDef;
@@ -35,72 +43,21 @@ pub struct GeneratedRows {
     /// For each foreign key to the table itself, pairs of a column and the column that it refers to.
     own_references: Vec<Vec<(usize, usize)>>,
     may_be_null: Vec<usize>,
+    constants: Constants,
 }
 
-struct Group {
-    columns: Vec<usize>,
-    domain: Domain,
-    /// The domain's size, which for some takes long to work out.
-    size: u64,
-    is_key: bool,
-    /// Takes the digit of the row's number that has this place value; `None` draws at random.
-    place: Option<u64>,
-}
-
-impl Group {
-    fn new(columns: Vec<usize>, domain: Domain) -> Self {
-        Self { columns, size: domain.size(), domain, is_key: false, place: None }
-    }
-
-    /// Whether its values come from elsewhere: a parent's rows or a partition's list.
-    fn is_given(&self) -> bool {
-        matches!(self.domain, Domain::Listed(_) | Domain::Matching(_))
-    }
-}
-
-fn unique_keys(table: &TableDef) -> Vec<Vec<usize>> {
-    let indexes = table.indexes.iter().filter(|index| index.unique).map(|index| index.columns.clone());
-    let counters = table.columns.iter().positions(|column| column.auto_increment).map(|column| vec![column]);
-    indexes
-        .chain(counters)
-        .chain([table.primary_key.clone()])
-        .filter(|key| !key.is_empty())
-        .sorted_by_key(Vec::len)
-        .collect()
+/// The engine cannot hold that many rows in less.
+pub fn least_bytes(table: &TableDef, rows: u64) -> u64 {
+    let widths = table.columns.iter().map(|column| column.column_type.ty.arrow().primitive_width().unwrap_or(16));
+    rows.saturating_mul(widths.sum::<usize>() as u64)
 }
 
 impl GeneratedRows {
-    pub fn new(stored: &Table, catalog: &Catalog, count: u64, skew: f64, seed: u64) -> Result<Self> {
+    pub fn new(stored: &Table, catalog: &Catalog, count: u64, skew: f64, seed: u64, demands: &Demands) -> Result<Self> {
         let (rows, table) = (stored.row_count()..stored.row_count() + count, Arc::clone(&stored.def));
-        let keys = unique_keys(&table);
-        let is_free = |groups: &[Group], column: &usize| !groups.iter().any(|group| group.columns.contains(column));
-
-        let mut groups = parents::groups(&table, catalog)?;
-        groups
-            .extend(partitions::listed(stored)?.filter(|listed| listed.columns.iter().all(|at| is_free(&groups, at))));
-        let deciding = partitions::columns(stored);
-        let mut may_be_null = Vec::new();
-        for (at, column) in table.columns.iter().enumerate() {
-            if is_free(&groups, &at) {
-                // A key needs a value for every row only where it may have to be unique by itself.
-                let is_key = keys.iter().any(|key| key.contains(&at) && !has_better_column(&table, key, at));
-                groups
-                    .push(Group { is_key, ..Group::new(vec![at], Domain::of(&column.column_type, rows.end, is_key)) });
-                may_be_null
-                    .extend((column.nullable && !deciding.contains(&at) && !keys.concat().contains(&at)).then_some(at));
-            }
-        }
-        partitions::confine(stored, &mut groups, rows.end)?;
-        groups.iter_mut().for_each(|group| group.size = group.domain.size());
-        for key in &keys {
-            let distinct = make_unique(&mut groups, key, rows.end, skew > 0.0);
-            let names = key.iter().map(|column| &table.columns[*column].name).join(", ");
-            ensure!(
-                distinct >= rows.end,
-                "its unique key ({names}) can take only {distinct} values; ask for fewer rows"
-            );
-        }
-
+        let mut grouping = Grouping::new(stored, catalog, rows.end, skew > 0.0, demands)?;
+        let constants = Constants::new(&mut grouping, &demands.conditions, &rows)?;
+        let Grouping { groups, may_be_null, .. } = grouping;
         let own_keys = table.foreign_keys.iter().filter(|key| parents::is_own(&table, key));
         let own_references = own_keys
             .map(|key| {
@@ -108,7 +65,7 @@ impl GeneratedRows {
             })
             .try_collect()?;
         let seed = table.name.to_lowercase().bytes().fold(seed, |seed, byte| generator(seed, byte.into(), 0).random());
-        Ok(Self { table, rows, skew, seed, groups, own_references, may_be_null })
+        Ok(Self { table, rows, skew, seed, groups, own_references, may_be_null, constants })
     }
 
     /// Which of its domain's values a group takes in a row: a pure function, so any thread can make any row.
@@ -160,37 +117,12 @@ impl GeneratedRows {
     }
 }
 
-/// Whether a key's other columns suit counting rows better than `column`, a date, does.
-fn has_better_column(table: &TableDef, key: &[usize], column: usize) -> bool {
-    let is_date = |column: usize| table.columns[column].column_type.ty.arrow().is_temporal();
-    let is_foreign = |column: &usize| table.foreign_keys.iter().any(|key| key.columns.contains(column));
-    is_date(column) && key.iter().any(|other| !is_date(*other) && !is_foreign(other))
-}
-
-/// Spells the row's number with the key's groups as digits, and returns how many rows that tells apart.
-fn make_unique(groups: &mut [Group], key: &[usize], rows: u64, skewed: bool) -> u64 {
-    let mut inside =
-        groups.iter_mut().filter(|group| group.columns.iter().all(|column| key.contains(column))).collect_vec();
-    // Parents first gives each its few lines, numbered from 1; under skew, parents are better left to chance.
-    inside
-        .sort_by_key(|group| (!(skewed && !group.is_given() && group.size >= rows), !group.is_given(), !group.is_key));
-    let mut distinct = 1_u64;
-    while distinct < rows {
-        let spelled = inside.iter().positions(|group| group.place == Some(distinct)).max_by_key(|at| inside[*at].size);
-        let Some(at) = spelled.or_else(|| inside.iter().position(|group| group.place.is_none())) else { break };
-        let group = inside.remove(at);
-        group.place = Some(distinct);
-        distinct = distinct.saturating_mul(group.size);
-    }
-    distinct
-}
-
 fn generator(seed: u64, stream: u64, row: u64) -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(seed.wrapping_add(stream << 40) ^ row)
 }
 
-impl Rows for GeneratedRows {
-    fn chunks(&self) -> usize {
+impl Chunks for GeneratedRows {
+    fn count(&self) -> usize {
         (self.rows.end - self.rows.start).div_ceil(CHUNK_ROWS) as usize
     }
 
@@ -207,10 +139,13 @@ impl Rows for GeneratedRows {
                 columns[*column] = self.table.columns[*column].column_type.store(&parents[*referred])?;
             }
         }
-        for (column, stream) in self.may_be_null.iter().zip(streams) {
-            let nulls = rows.iter().map(|row| generator(self.seed, stream, *row).random_bool(NULL_SHARE)).collect_vec();
-            columns[*column] = arrow_select::nullif::nullif(&columns[*column], &BooleanArray::from(nulls))?;
+        for (column, stream) in self.may_be_null.iter().zip(&mut streams) {
+            let null = new_null_array(columns[*column].data_type(), 1);
+            let is_null = |row: &u64| generator(self.seed, stream, *row).random_bool(NULL_SHARE);
+            let sources = rows.iter().enumerate().map(|(at, row)| if is_null(row) { (1, 0) } else { (0, at) });
+            columns[*column] = batch::interleave(&[&columns[*column], &null], &sources.collect_vec());
         }
+        self.constants.apply(&mut columns, &rows, |row| generator(self.seed, streams.start, row));
         Ok(columns)
     }
 }

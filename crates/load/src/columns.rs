@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use arrow_array::{ArrayRef, RecordBatch, new_null_array};
+use arrow_array::{ArrayRef, new_null_array};
 use itertools::Itertools;
 
 use pxtune_engine::batch::Batch;
@@ -41,6 +41,16 @@ pub fn find(table: &TableDef, name: &str) -> Option<usize> {
         .or_else(|| table.columns.iter().position(|column| !loose.is_empty() && comparable(&column.name) == loose))
 }
 
+/// Whether `name` is a misspelling of `column`, or the same name with a short ending more or less.
+fn may_mean(name: &str, column: &str) -> bool {
+    let mut names = [comparable(name), comparable(column)];
+    names.sort_by_key(String::len);
+    let [shorter, longer] = &names;
+    // Among short names, such as x1 and x2, one letter makes another column.
+    let is_misspelt = longer.len() > 4 && pxtune_sql::is_near_miss(shorter, longer);
+    is_misspelt || (longer.starts_with(shorter) && longer.len() < 2 * shorter.len())
+}
+
 fn is_required(column: &ColumnDef) -> bool {
     !column.nullable && column.default.is_none() && !column.auto_increment
 }
@@ -69,8 +79,7 @@ impl Columns {
             table.columns.iter().map(|column| &column.name).join(", ")
         );
         for (column, _) in table.columns.iter().zip(&columns.sources).filter(|(_, source)| source.is_none()) {
-            let is_near = |name: &&&String| strsim::jaro_winkler(&comparable(name), &comparable(&column.name)) > 0.9;
-            if let Some(near) = unknown.iter().find(is_near) {
+            if let Some(near) = unknown.iter().find(|name| may_mean(name, &column.name)) {
                 bail!(
                     "{} has no column {near}; rename it to {} if that is meant, or remove it",
                     table.name,
@@ -102,12 +111,6 @@ impl Columns {
     pub fn sources_of(&self, wanted: impl Fn(SqlType) -> bool) -> Vec<usize> {
         let columns = self.table.columns.iter().zip(&self.sources);
         columns.filter_map(|(column, source)| source.filter(|_| wanted(column.column_type.ty))).collect()
-    }
-
-    /// The table's columns, from a batch of the source's.
-    pub fn store_batch(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>, BadValue> {
-        let values = self.sources.iter().map(|source| source.map(|source| Arc::clone(batch.column(source))));
-        self.store(batch.num_rows(), values.collect())
     }
 
     /// The table's columns, from values of any type for those that have a source.

@@ -1,15 +1,15 @@
 //! The values that generated columns are drawn from, numbered from 0.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow_array::{ArrayRef, Date32Array, Decimal128Array, StringViewArray, TimestampMicrosecondArray, UInt64Array};
-use arrow_row::{RowConverter, SortField};
+use arrow_array::{ArrayRef, Date32Array, Decimal128Array, StringViewArray, TimestampMicrosecondArray};
 use itertools::Itertools;
 
+use pxtune_engine::batch::{self, KeptRows, hash_rows};
 use pxtune_engine::types::Storing;
-use pxtune_sql::types::{ColumnType, SqlType};
+use pxtune_sql::types::{ColumnType, Members, SqlType};
 
 const DAY_SECONDS: i128 = 86_400;
 /// 2020 to 2025, in days since 1970.
@@ -20,6 +20,9 @@ const USUAL_AMOUNT: i128 = 10_000;
 /// Short text is taken for a code or a category, which has few values.
 const SHORT_TEXT: u32 = 20;
 const SHORT_TEXT_VALUES: u64 = 25;
+/// A SET takes every combination of this many of its members, and each of the others alone.
+const COMBINED_MEMBERS: usize = 5;
+const SCANNED_AT_ONCE: u64 = 65_536;
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const FILLER: &str = "_lorem_ipsum_dolor_sit_amet_consectetur_elit";
 
@@ -47,8 +50,8 @@ pub struct Line {
 /// A parent's keys for a foreign key that shares some columns with an earlier one: only those that agree will do.
 pub struct Matching {
     pub shared: Vec<usize>,
-    converter: RowConverter,
-    rows_by_shared: HashMap<Box<[u8]>, Vec<u64>>,
+    /// By the hash of their shared values.
+    rows_by_shared: HashMap<u64, Vec<u64>>,
     own: Vec<ArrayRef>,
 }
 
@@ -108,12 +111,9 @@ impl Line {
 }
 
 impl Matching {
-    pub fn new(shared: Vec<usize>, shared_values: &[ArrayRef], own: Vec<ArrayRef>) -> Result<Self> {
-        let converter =
-            RowConverter::new(shared_values.iter().map(|array| SortField::new(array.data_type().clone())).collect())?;
-        let rows_by_shared =
-            converter.convert_columns(shared_values)?.iter().map(|key| key.data().into()).zip(0..).into_group_map();
-        Ok(Self { shared, converter, rows_by_shared, own })
+    pub fn new(shared: Vec<usize>, shared_values: &[ArrayRef], own: Vec<ArrayRef>) -> Self {
+        let hashes = hash_rows(shared_values, own[0].len());
+        Self { shared, rows_by_shared: hashes.into_iter().zip(0..).into_group_map(), own }
     }
 }
 
@@ -127,6 +127,66 @@ impl Domain {
         let capacity = (ALPHABET.len() as u64).pow(length.min(8));
         let wanted = if is_key || most > SHORT_TEXT { rows } else { SHORT_TEXT_VALUES };
         Self::Words { count: wanted.clamp(1, capacity), length: length as usize }
+    }
+
+    /// About `count` values, in a form that a joined column of another type or width can hold too.
+    pub fn joined(column_type: &ColumnType, count: u64, is_key: bool) -> Self {
+        let last = i128::from(count.max(1));
+        if let Some(whole) = Line::whole(column_type) {
+            let usual = whole.usual(count, true);
+            let keeps_its_days = is_key && column_type.ty.is_temporal();
+            return Self::Line(if keeps_its_days {
+                usual
+            } else {
+                Line { last: usual.last.min(usual.first + last - 1), ..usual }
+            });
+        }
+        match column_type.max_chars {
+            Some(most) if last.ilog10() >= most => Self::of(column_type, count, true),
+            _ => Self::Line(Line { column_type: column_type.clone(), first: 1, last, step: 1 }),
+        }
+    }
+
+    pub fn of_members(members: &Members) -> Self {
+        let combined = if members.combine { members.names.len().min(COMBINED_MEMBERS) } else { 0 };
+        let (combined, alone) = members.names.split_at(combined);
+        let combinations = combined.iter().powerset().skip(1).map(|names| names.into_iter().join(","));
+        Self::Listed(vec![Arc::new(StringViewArray::from_iter_values(combinations.chain(alone.iter().cloned())))])
+    }
+
+    /// The first `count` values of a domain of one column, some at a time, each with its hash.
+    fn scan(&self, count: u64) -> impl Iterator<Item = Result<(ArrayRef, Vec<u64>)>> {
+        (0..count).step_by(SCANNED_AT_ONCE as usize).map(move |start| {
+            let values = self.values((start..count.min(start + SCANNED_AT_ONCE)).collect(), &[])?;
+            Ok((Arc::clone(&values[0]), hash_rows(&values, values[0].len())))
+        })
+    }
+
+    pub fn hashes(&self) -> Result<HashSet<u64>> {
+        self.scan(self.size()).map_ok(|(_, hashes)| hashes).flatten_ok().collect()
+    }
+
+    /// Whether the first `count` values include one for each of the hashes.
+    pub fn begins_with_all(&self, count: usize, hashes: &HashSet<u64>) -> Result<bool> {
+        let mut found = 0;
+        for part in self.scan(count as u64) {
+            found += part?.1.iter().filter(|hash| hashes.contains(hash)).count();
+            if found >= hashes.len() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The first `count` values whose hashes are not `shunned`, or as many as there are.
+    pub fn first_without(&self, count: usize, shunned: &HashSet<u64>) -> Result<ArrayRef> {
+        let mut parts = self.values(Vec::new(), &[])?;
+        for part in self.scan(if count == 0 { 0 } else { self.size().min((count + shunned.len()) as u64) }) {
+            let (values, hashes) = part?;
+            parts.push(KeptRows::new(&hashes.iter().map(|hash| !shunned.contains(hash)).collect()).of(&values));
+        }
+        let values = batch::concat(&parts.iter().collect_vec());
+        Ok(values.slice(0, count.min(values.len())))
     }
 
     pub fn size(&self) -> u64 {
@@ -143,8 +203,8 @@ impl Domain {
     /// The values with these numbers. `shared` holds the same rows of a `Matching` domain's shared columns.
     pub fn values(&self, numbers: Vec<u64>, shared: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
         let take = |columns: &[ArrayRef], rows: Vec<u64>| {
-            let rows = UInt64Array::from(rows);
-            Ok(columns.iter().map(|column| arrow_select::take::take(column, &rows, None)).try_collect()?)
+            let rows = rows.into_iter().map(u32::try_from).collect::<Result<Vec<_>, _>>()?;
+            Ok(columns.iter().map(|column| batch::take(column, &rows)).collect())
         };
         match self {
             Self::Line(line) => {
@@ -155,10 +215,8 @@ impl Domain {
             }
             Self::Listed(columns) => take(columns, numbers),
             Self::Matching(matching) => {
-                let keys = matching.converter.convert_columns(shared)?;
-                let row =
-                    |(key, at): (arrow_row::Row, u64)| Some(matching.rows_by_shared.get(key.data())?[at as usize]);
-                let rows = keys.iter().zip(numbers).map(row).collect::<Option<_>>();
+                let row = |(hash, at): (u64, u64)| Some(matching.rows_by_shared.get(&hash)?[at as usize]);
+                let rows = hash_rows(shared, numbers.len()).into_iter().zip(numbers).map(row).collect::<Option<_>>();
                 take(
                     &matching.own,
                     rows.context("two foreign keys share a column, and their parents disagree on its values")?,

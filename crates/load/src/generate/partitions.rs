@@ -1,12 +1,12 @@
 //! Keeps generated values inside a table's RANGE or LIST partitions, and spreads them over all of those.
 
 use anyhow::{Result, ensure};
-use arrow_array::{ArrayRef, BooleanArray};
+use arrow_array::ArrayRef;
 use itertools::Itertools;
 
-use super::Group;
 use super::domain::{Domain, Line};
-use pxtune_engine::batch::{Batch, ColumnId};
+use super::groups::Group;
+use pxtune_engine::batch::{Batch, ColumnId, KeptRows};
 use pxtune_engine::expr::Expr;
 use pxtune_engine::storage::Table;
 use pxtune_engine::storage::partition::{NO_PARTITION, Partitioner, Scheme};
@@ -34,7 +34,8 @@ pub fn listed(table: &Table) -> Result<Option<Group>> {
     }
     let array =
         |(at, key): (usize, &Expr)| Value::array(&tuples.iter().map(|tuple| tuple[at].clone()).collect_vec(), key.ty);
-    Ok(Some(Group::new(columns(table), Domain::Listed(keys.iter().enumerate().map(array).try_collect()?))))
+    let domain = Domain::Listed(keys.iter().enumerate().map(array).try_collect()?);
+    Ok(Some(Group { is_closed: true, ..Group::new(columns(table), domain) }))
 }
 
 /// Narrows or moves the domain of the group that decides the partition.
@@ -70,6 +71,12 @@ pub fn confine(table: &Table, groups: &mut [Group], rows: u64) -> Result<()> {
     Ok(())
 }
 
+/// Whether some partition takes this value, an array of one, in the only column that decides.
+pub fn holds(table: &Table, column: usize, value: &ArrayRef) -> bool {
+    let fits = |partitioner| fitting(partitioner, &[column], &Domain::Listed(vec![value.clone()]));
+    table.partitioner().is_none_or(|partitioner| fits(partitioner).is_ok_and(|fitting| !fitting[0].is_empty()))
+}
+
 fn batch(columns: &[usize], values: Vec<ArrayRef>) -> Batch {
     Batch {
         ids: columns.iter().map(|column| ColumnId(*column as u32)).collect(),
@@ -84,8 +91,8 @@ fn fitting(partitioning: &Partitioner, columns: &[usize], domain: &Domain) -> Re
     let step = domain.size() / count;
     let batch = batch(columns, domain.values((0..count).map(|at| at * step).collect(), &[])?);
     let keys: Vec<_> = partitioning.keys.iter().map(|key| key.evaluate(&batch)).try_collect()?;
-    let fits = BooleanArray::from(partitioning.locate(&keys).into_iter().map(|at| at != NO_PARTITION).collect_vec());
-    Ok(batch.columns.iter().map(|column| arrow_select::filter::filter(column, &fits)).try_collect()?)
+    let fitting = KeptRows::new(&partitioning.locate(&keys).into_iter().map(|at| at != NO_PARTITION).collect());
+    Ok(batch.columns.iter().map(|column| fitting.of(column)).collect())
 }
 
 /// The stretch from the first range to the last, an open end being as wide as the others. `None` unless the key

@@ -1,15 +1,18 @@
 //! Draws foreign keys from the rows that their parents hold, so that generated tables join.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail, ensure};
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{ArrayRef, new_empty_array};
 use itertools::Itertools;
 
-use super::Group;
 use super::domain::{Domain, Matching};
+use super::groups::Group;
+use pxtune_engine::batch::concat;
 use pxtune_engine::exec::Options;
 use pxtune_engine::session::{Reply, Session};
 use pxtune_engine::storage::Catalog;
-use pxtune_engine::types::Storing;
+use pxtune_engine::types::{ArrowLayout, Storing};
 use pxtune_sql::schema::{ForeignKey, TableDef};
 use pxtune_sql::{Position, Source};
 
@@ -41,39 +44,44 @@ pub fn groups(table: &TableDef, catalog: &Catalog) -> Result<Vec<Group>> {
             (shared.into_iter().unzip(), own.into_iter().unzip());
         let domain = match shared.is_empty() {
             true => Domain::Listed(own_values),
-            false => Domain::Matching(Matching::new(shared, &shared_values, own_values)?),
+            false => Domain::Matching(Matching::new(shared, &shared_values, own_values)),
         };
-        groups.push(Group::new(own, domain));
+        groups.push(Group { is_closed: true, is_joined: true, ..Group::new(own, domain) });
     }
     Ok(groups)
 }
 
-/// Sorted, so that a seed gives the same rows however the parent was loaded.
 fn parent_keys(table: &TableDef, key: &ForeignKey, catalog: &Catalog) -> Result<Vec<ArrayRef>> {
-    let parent = catalog.tables.get(&key.parent.to_lowercase()).filter(|parent| parent.row_count() > 0);
+    let parent = catalog.table(&key.parent).ok().filter(|parent| parent.row_count() > 0);
     let parent =
         &parent.with_context(|| format!("its parent {} has no rows to refer to; load that first", key.parent))?.def;
-    let quoted = |name: &str| format!("`{}`", name.replace('`', "``"));
-    let names = referred(parent, key)?.into_iter().map(|column| quoted(&parent.columns[column].name)).collect_vec();
-    let (list, filled) = (names.join(", "), names.join(" IS NOT NULL AND "));
-    let text =
-        format!("SELECT DISTINCT {list} FROM {} WHERE {filled} IS NOT NULL ORDER BY {list}", quoted(&parent.name));
+    let values = distinct_values(parent, &referred(parent, key)?, catalog)?;
+    ensure!(!values[0].is_empty(), "every key of its parent {} is NULL", parent.name);
+    let stored = key.columns.iter().map(|column| &table.columns[*column]).zip(&values).map(|(column, values)| {
+        let unfit = || format!("the keys of {} do not fit {}", parent.name, column.name);
+        column.column_type.store(values).with_context(unfit)
+    });
+    stored.collect()
+}
 
+/// Without NULLs, and sorted, so that a seed gives the same rows however the table was loaded.
+pub fn distinct_values(table: &TableDef, columns: &[usize], catalog: &Catalog) -> Result<Vec<ArrayRef>> {
+    let quoted = |name: &str| format!("`{}`", name.replace('`', "``"));
+    let names = columns.iter().map(|column| quoted(&table.columns[*column].name)).collect_vec();
+    let (list, filled) = (names.join(", "), names.join(" IS NOT NULL AND "));
+    let order = (1..=names.len()).join(", ");
+    let text =
+        format!("SELECT DISTINCT {list} FROM {} WHERE {filled} IS NOT NULL ORDER BY {order}", quoted(&table.name));
+
+    // With this table alone, the query takes no longer in a schema of thousands.
     let mut session = Session::new(Options::default());
-    session.catalog = catalog.clone();
+    session.catalog.tables.insert(table.name.to_lowercase(), Arc::clone(catalog.table(&table.name)?));
     let Reply::Rows { batches, .. } = session.execute(&Source { text, position: Position::START })?.reply else {
-        bail!("cannot read the keys of {}", parent.name);
+        bail!("cannot read the keys of {}", table.name);
     };
-    ensure!(batches.iter().any(|batch| batch.rows > 0), "every key of its parent {} is NULL", parent.name);
-    let column = |(at, column): (usize, &usize)| {
-        let column = &table.columns[*column];
-        let values = arrow_select::concat::concat(
-            &batches.iter().map(|batch| &*batch.columns[at]).collect::<Vec<&dyn Array>>(),
-        )?;
-        column
-            .column_type
-            .store(&values)
-            .with_context(|| format!("the keys of {} do not fit {}", parent.name, column.name))
+    let column = |(at, column): (usize, &usize)| match batches.is_empty() {
+        true => new_empty_array(&table.columns[*column].column_type.ty.arrow()),
+        false => concat(&batches.iter().map(|batch| &batch.columns[at]).collect_vec()),
     };
-    key.columns.iter().enumerate().map(column).collect()
+    Ok(columns.iter().enumerate().map(column).collect())
 }

@@ -1,28 +1,40 @@
 //! Rows from a CSV or TSV file.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use arrow_array::{ArrayRef, StringViewArray, TimestampMicrosecondArray};
+use encoding_rs::{Encoding, UTF_8};
 use itertools::Itertools;
-
-use super::Rows;
-use super::columns::{self, Columns};
-use super::script::Spelling;
-use crate::input::number::{self, DecimalMark};
-use crate::input::table::{Row, Span, Table, is_null};
-use crate::input::{self, WrongEncoding, date};
-use crate::machine;
+use parking_lot::Mutex;
+use pxtune_engine::batch;
 use pxtune_sql::schema::{ColumnDef, TableDef};
 use pxtune_sql::types::SqlType;
 
-const CHUNK_BYTES: usize = 2 << 20;
+use crate::columns::{self, Columns};
+use crate::table::number::{self, DecimalMark};
+use crate::table::{Block, Blocks, Escaping, Row, Table, Text, WrongEncoding, date, is_null};
+use crate::{Chunks, Interrupt};
 
-pub struct TextRows {
+/// Cells take many times the memory of their values, so only this many rows are held as cells.
+const ROWS_AT_ONCE: usize = 2048;
+
+/// What the user has said about a text file that the file itself may not show.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Spelling {
+    pub encoding: Option<&'static Encoding>,
+    pub day_first: Option<bool>,
+    pub decimal_mark: Option<DecimalMark>,
+    pub escaping: Option<Escaping>,
+}
+
+pub struct TextFile {
     file: Table,
-    spans: Vec<Span>,
+    chunks: usize,
+    queue: Mutex<Queue>,
     columns: Columns,
     /// Whether spaces around text are layout, as they are when the header has them too.
     padded: bool,
@@ -30,18 +42,39 @@ pub struct TextRows {
     proven_day_first: Vec<OnceLock<Option<bool>>>,
 }
 
-impl TextRows {
-    pub fn new(table: &Arc<TableDef>, path: &Path, spelling: Spelling) -> Result<Self> {
-        // The text, a copy while it is decoded, and the table made from it must fit in memory together.
-        let text =
-            input::read_encoded(path, machine::memory_bytes() / 4, spelling.encoding.unwrap_or(encoding_rs::UTF_8));
-        let text = text.map_err(|error| match error.is::<WrongEncoding>() {
-            true => anyhow!("{error}, or end the load line with its encoding, as in `encoding windows-1252`"),
-            false => error,
-        })?;
-        let name = path.display().to_string();
-        let mut file = Table::new(&name, text, &|cell| columns::find(table, cell).is_some())?;
-        let columns = match (&file.header, file.rows().next().transpose()?) {
+/// A file is cut into blocks from its start, whichever thread asks first.
+struct Queue {
+    blocks: std::iter::Enumerate<Blocks>,
+    /// Cut on the way to a later one, by number.
+    waiting: HashMap<usize, Result<Block>>,
+}
+
+impl Queue {
+    fn take(&mut self, chunk: usize) -> Result<Block> {
+        loop {
+            if let Some(block) = self.waiting.remove(&chunk) {
+                return block;
+            }
+            let (number, block) = self.blocks.next().context("an earlier part of the file could not be read")?;
+            self.waiting.insert(number, block);
+        }
+    }
+}
+
+fn with_encoding_hint(error: anyhow::Error) -> anyhow::Error {
+    match error.is::<WrongEncoding>() {
+        true => anyhow!("{error}, or end the load line with its encoding, as in `encoding windows-1252`"),
+        false => error,
+    }
+}
+
+impl TextFile {
+    pub fn new(table: &Arc<TableDef>, path: &Path, spelling: Spelling, interrupt: &Interrupt) -> Result<Self> {
+        let text = Text::of_file(path, spelling.encoding.unwrap_or(UTF_8), interrupt)?;
+        let file = Table::open(text, spelling.escaping, &|cell| columns::find(table, cell).is_some());
+        let mut file = file.map_err(with_encoding_hint)?;
+        let first = file.rows().next().transpose().map_err(with_encoding_hint)?;
+        let columns = match (&file.header, first) {
             (Some(header), _) => {
                 Columns::by_name(table, &header.cells().take(file.width).map(String::from).collect_vec())
             }
@@ -52,16 +85,17 @@ impl TextRows {
                 Columns::by_position(table, file.width)
             }
         };
-        let columns = columns.with_context(|| format!("cannot load {name} into {}", table.name))?;
+        let columns = columns.with_context(|| format!("cannot load {} into {}", file.name, table.name))?;
 
-        file.decimal_mark =
-            spelling.decimal_comma.map(|comma| if comma { DecimalMark::Comma } else { DecimalMark::Point });
+        file.decimal_mark = spelling.decimal_mark;
         file.number_columns =
             columns.sources_of(|ty| matches!(ty, SqlType::Int | SqlType::Decimal { .. } | SqlType::Double));
         let is_padded =
             |header: &Row| (0..header.width()).any(|column| header.cell(column) != header.untrimmed(column));
+        let blocks = file.blocks();
         Ok(Self {
-            spans: file.spans(CHUNK_BYTES)?,
+            chunks: blocks.left(),
+            queue: Mutex::new(Queue { blocks: blocks.enumerate(), waiting: HashMap::new() }),
             padded: file.header.as_ref().is_some_and(is_padded),
             stated_day_first: spelling.day_first,
             proven_day_first: vec![OnceLock::new(); file.width],
@@ -80,19 +114,12 @@ impl TextRows {
         }
         let texts = |array: StringViewArray| Arc::new(array) as ArrayRef;
         let array = match column.column_type.ty {
-            SqlType::Text => each(rows, |row| Ok(self.text(column, source, row))).map(texts),
+            SqlType::Text => each(rows, |row| Ok(row.text(source, self.padded, column.nullable))).map(texts),
             SqlType::Date | SqlType::DateTime { .. } => each(rows, |row| self.microseconds(source, row.cell(source)))
                 .map(|array: TimestampMicrosecondArray| Arc::new(array) as ArrayRef),
             ty => each(rows, |row| self.number(ty, source, row.cell(source))).map(texts),
         };
         array.map_err(|(line, cause)| self.error(Some(line), &column.name, &cause))
-    }
-
-    fn text<'r>(&self, column: &ColumnDef, source: usize, row: &'r Row) -> Option<&'r str> {
-        let cell = if self.padded { row.cell(source) } else { row.untrimmed(source) };
-        // `NA` and `None` are left alone: in text they are as likely to be values.
-        let missing = cell == "\\N" || (column.nullable && ["", "NULL", "null"].contains(&cell));
-        (!missing).then_some(cell)
     }
 
     fn number<'c>(&self, ty: SqlType, source: usize, cell: &'c str) -> Result<Option<Cow<'c, str>>, String> {
@@ -143,28 +170,21 @@ impl TextRows {
 
     /// What the column's own cells prove, or else those of the other columns of dates.
     fn day_first(&self, source: usize) -> Option<bool> {
-        let proven = |source: usize| {
-            let proof = |row: Row| date::Readings::of(row.cell(source)).proof();
-            *self.proven_day_first[source].get_or_init(|| self.file.rows().map_while(Result::ok).find_map(proof))
+        let search = || {
+            let dates = self.columns.sources_of(SqlType::is_temporal);
+            self.file.proof(source, &dates, |cell| date::Readings::of(cell).proof())
         };
-        let dates = || self.columns.sources_of(|ty| matches!(ty, SqlType::Date | SqlType::DateTime { .. }));
-        self.stated_day_first.or_else(|| proven(source)).or_else(|| dates().into_iter().find_map(proven))
+        self.stated_day_first.or_else(|| *self.proven_day_first[source].get_or_init(search))
     }
 
     fn error(&self, line: Option<usize>, column: &str, cause: &str) -> anyhow::Error {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         anyhow!("{}{line}: column {column}: {cause}", self.file.name)
     }
-}
 
-impl Rows for TextRows {
-    fn chunks(&self) -> usize {
-        self.spans.len()
-    }
-
-    fn read(&self, chunk: usize) -> Result<Vec<ArrayRef>> {
+    /// The table's columns.
+    fn store(&self, mut rows: Vec<Row>) -> Result<Vec<ArrayRef>> {
         let (name, width) = (&self.file.name, self.file.width);
-        let mut rows: Vec<Row> = self.file.rows_in(&self.spans[chunk]).try_collect()?;
         if let Some(header) = &self.file.header {
             // Files that were joined end to end repeat their header.
             rows.retain(|row| !row.cells().eq(header.cells()));
@@ -181,5 +201,22 @@ impl Rows for TextRows {
         let arrays = sourced.map(|(column, source)| source.map(|source| self.array(column, source, &rows)).transpose());
         let stored = self.columns.store(rows.len(), arrays.try_collect()?);
         stored.map_err(|bad| self.error(bad.row.map(|row| rows[row].line), &bad.column, &bad.cause))
+    }
+}
+
+impl Chunks for TextFile {
+    fn count(&self) -> usize {
+        self.chunks
+    }
+
+    fn read(&self, chunk: usize) -> Result<Vec<ArrayRef>> {
+        let block = self.queue.lock().take(chunk);
+        let mut rows = self.file.rows_in(block.map_err(with_encoding_hint)?).peekable();
+        let mut parts = Vec::new();
+        while parts.is_empty() || rows.peek().is_some() {
+            parts.push(self.store(rows.by_ref().take(ROWS_AT_ONCE).try_collect()?)?);
+        }
+        let joined = |column: usize| batch::concat(&parts.iter().map(|part| &part[column]).collect_vec());
+        Ok((0..self.columns.table.columns.len()).map(joined).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use chrono::{FixedOffset, Month, NaiveDate, NaiveDateTime, NaiveTime};
 use itertools::Itertools;
+use pxtune_sql::types::calendar;
 
 /// What a cell means if its day comes before its month, and if after.
 #[derive(Debug, PartialEq)]
@@ -59,11 +60,9 @@ fn date(text: &str, day_first: bool) -> Option<NaiveDate> {
 }
 
 fn ymd(year: &str, month: &str, day: &str) -> Option<NaiveDate> {
-    // Two-digit years are read as MySQL reads them.
-    let year = match (year.len(), year.parse().ok()?) {
-        (4, year) => year,
-        (2, year @ 0..70) => 2000 + year,
-        (2, year) => 1900 + year,
+    let year = match year.len() {
+        4 => year.parse().ok()?,
+        2 => calendar::year_of_two_digits(year.parse().ok()?) as i32,
         _ => return None,
     };
     let month = month.parse().ok().or_else(|| Some(month.parse::<Month>().ok()?.number_from_month()))?;

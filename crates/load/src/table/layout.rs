@@ -1,61 +1,70 @@
 //! Recognises a table's separator and header from its first rows.
 
+use std::cmp::Reverse;
+
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use super::table::{Row, Rows, Span, is_null};
+use super::blocks::Block;
+use super::rows::{Escaping, Format, Row, Rows, is_null};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const SAMPLE_ROWS: usize = 200;
-const SAMPLE_BYTES: usize = 4 << 20;
 const MOST_TITLE_ROWS: usize = 30;
 
 pub struct Layout {
-    pub separator: u8,
+    pub format: Format,
     pub header: Option<Row>,
     pub width: usize,
-    pub body: Span,
+    /// The bytes of text above the first row.
+    pub body_start: usize,
 }
 
 /// The file's first rows as one separator would cut them.
-struct Trial {
+struct Candidate {
     separator: u8,
     rows: Vec<Row>,
     /// The commonest number of cells in a row.
     width: usize,
-    /// The row that names columns, and how many it names.
-    named: Option<(usize, usize)>,
+    named: Option<NamedRow>,
 }
 
-pub fn recognise(name: &str, text: &str, is_column: &dyn Fn(&str) -> bool) -> Result<Layout> {
+/// A row that names columns.
+#[derive(Clone, Copy)]
+struct NamedRow {
+    row: usize,
+    names: usize,
+}
+
+/// `text` is the beginning of the file.
+pub fn recognise(name: &str, text: &str, escaping: Escaping, is_column: &dyn Fn(&str) -> bool) -> Result<Layout> {
     let first_line = text.split(['\r', '\n']).next().unwrap_or_default();
     let declared = match first_line.trim_matches(['"', ' ']).to_ascii_lowercase().as_bytes() {
         [b's', b'e', b'p', b'=', separator] => Some(*separator),
         _ => None,
     };
     let start = if declared.is_some() { first_line.len() } else { 0 };
-    let sample = Span { bytes: start..text.floor_char_boundary(SAMPLE_BYTES), line: 1 };
-    let trial = |separator| Trial::new(separator, Rows::new(name, text, separator, &sample), is_column);
+    let candidate = |separator| {
+        let sample = Block { text: text[start..].into(), line: 1 };
+        Candidate::new(separator, Rows::new(name, sample, Format { separator, escaping }), is_column)
+    };
     let mut chosen = match declared {
-        Some(separator) => trial(separator),
-        None => choose(name, SEPARATORS.map(trial).into())?,
+        Some(separator) => candidate(separator),
+        None => choose(name, SEPARATORS.map(candidate).into())?,
     };
 
-    let at = chosen.named.map(|(at, _)| at).or_else(|| chosen.unknown_header());
+    let at = chosen.named.map(|named| named.row).or_else(|| chosen.unknown_header());
     let header = at.map(|at| chosen.rows.swap_remove(at));
-    let rest = header.as_ref().map_or(sample, Row::rest);
+    let body_start = start + header.as_ref().map_or(0, |header| header.end);
     let width = header.as_ref().map_or(chosen.width, Row::used_width);
-    Ok(Layout {
-        separator: chosen.separator,
-        header,
-        width,
-        body: Span { bytes: rest.bytes.start..text.len(), ..rest },
-    })
+    Ok(Layout { format: Format { separator: chosen.separator, escaping }, header, width, body_start })
 }
 
 /// The separator that reveals the most known column names, or else cuts the most rows alike.
-fn choose(name: &str, trials: Vec<Trial>) -> Result<Trial> {
-    let mut best = trials.into_iter().max_set_by_key(|trial| (trial.named.map(|(_, names)| names), trial.regularity()));
+fn choose(name: &str, candidates: Vec<Candidate>) -> Result<Candidate> {
+    let mut best = candidates
+        .into_iter()
+        .max_set_by_key(|candidate| (candidate.named.map(|named| named.names), candidate.regularity()));
     if best.len() > 1 && best[0].separator == b',' && best[0].regularity() > 0 && best[0].splits_only_numbers() {
         best.remove(0);
     }
@@ -74,22 +83,30 @@ fn looks_like_value(cell: &str) -> bool {
     cell.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
 }
 
-impl Trial {
+/// How many known columns a row names, or 0 if it cannot be the header.
+fn names_in(rows: &[Row], at: usize, is_column: &dyn Fn(&str) -> bool) -> usize {
+    let (row, filled) = (&rows[at], rows[at].filled());
+    let is_title = filled == 1 && rows.get(at + 1).is_some_and(|next| next.filled() > row.width());
+    if is_title {
+        return 0;
+    }
+    let names = row.cells().filter(|cell| is_column(cell)).count();
+    let is_mostly_names = names * 2 > filled;
+    // A value may spell a column's name by chance, so a few names count only in a row that could be nothing else.
+    let is_under_titles = rows[..at].iter().all(|above| above.filled() < filled);
+    let is_no_data = is_under_titles && !row.cells().any(looks_like_value);
+    if is_mostly_names || is_no_data { names } else { 0 }
+}
+
+impl Candidate {
     fn new(separator: u8, rows: Rows, is_column: &dyn Fn(&str) -> bool) -> Self {
         let rows: Vec<Row> = rows.take(SAMPLE_ROWS).map_while(Result::ok).collect();
         let widths = rows.iter().map(Row::width).counts();
         let width = widths.into_iter().max_by_key(|&(width, rows)| (rows, width)).map_or(0, |(width, _)| width);
-        let names_at = |at: usize| {
-            let names = rows[at].cells().filter(|cell| is_column(cell)).count();
-            // A value may spell a column's name by chance, so a lone name needs a row that could be nothing else.
-            let filled = rows[at].filled();
-            let under_titles = rows[..at].iter().all(|above| above.filled() < filled);
-            let plausible =
-                names * 2 > filled || (names > 0 && under_titles && !rows[at].cells().any(looks_like_value));
-            let is_title = filled == 1 && rows.get(at + 1).is_some_and(|next| next.filled() > rows[at].width());
-            (plausible && !is_title).then_some((at, names))
-        };
-        let named = (0..rows.len().min(MOST_TITLE_ROWS)).rev().filter_map(names_at).max_by_key(|(_, names)| *names);
+        let headers =
+            (0..rows.len().min(MOST_TITLE_ROWS)).map(|row| NamedRow { row, names: names_in(&rows, row, is_column) });
+        // Of rows that name equally many, the first.
+        let named = headers.filter(|named| named.names > 0).min_by_key(|named| Reverse(named.names));
         Self { separator, rows, width, named }
     }
 
