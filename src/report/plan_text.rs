@@ -71,7 +71,7 @@ fn dfo_tree(review: &Review) -> String {
     let below = |consumer, depth| producers.get(&consumer).into_iter().flatten().rev().map(move |dfo| (*dfo, depth));
     let top = match review.engine {
         EngineId::PostgreSql => "leader: ",
-        EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle => "coordinator: ",
+        EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle => "coordinator: ",
     };
     let mut lines =
         vec!["The plan cut into DFOs; rows flow upwards".to_owned(), hanging(&format!("  {top}"), coordinator)];

@@ -72,7 +72,7 @@ fn advice(conclusion: &Conclusion, statement: &StatementConclusion, chosen: &Rec
         reason: wording::reason(conclusion, statement, chosen),
         speedup: statement.loss_against_advice(1).map(|loss| 1.0 + loss),
         workers: at.workers(),
-        rule_loss: statement.loss_against_advice(chosen.rule_dop),
+        rule_loss: chosen.rule_dop.and_then(|dop| statement.loss_against_advice(dop)),
         limit: wording::limit(chosen, conclusion.cores),
         apply: at.remedies.clone(),
         per_table: chosen.per_table.clone(),

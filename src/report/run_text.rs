@@ -17,7 +17,8 @@ pub fn run_text(run: &Run) -> String {
     let advised =
         run.statements.iter().filter_map(|statement| Some((statement, statement.advice.as_ref()?))).collect_vec();
     if !advised.is_empty() {
-        sections.extend([shapes(run), statements(run, &advised), hints(&advised)]);
+        let to_paste = if words::is_command(run) { commands(&advised) } else { hints(&advised) };
+        sections.extend([shapes(run), statements(run, &advised), to_paste]);
     }
     if advised.len() <= FEW_STATEMENTS {
         sections.extend(advised.iter().map(|(statement, advice)| details(statement, advice)));
@@ -94,7 +95,7 @@ fn statements(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
             words::range(advice.range),
             words::advised_time(statement, advice),
             words::speedup(advice),
-            format!("{} {:>5}", advice.rule_dop, words::rule_cost(advice)),
+            format!("{} {:>5}", words::rule_dop(advice), words::rule_cost(advice)),
             curve(&statement.points),
         ]
     });
@@ -110,6 +111,11 @@ fn statements(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
             .map(|basis| format!("* {}", words::basis(basis))),
     ];
     [table].into_iter().chain(notes.into_iter().flatten()).join("\n")
+}
+
+/// Never wrapped, since a line break would end the command.
+fn commands(advised: &[(&Statement, &Advice)]) -> String {
+    format!("Command\n{}", advised.iter().map(|(_, advice)| format!("  {}", advice.hint)).format("\n"))
 }
 
 fn hints(advised: &[(&Statement, &Advice)]) -> String {
@@ -147,7 +153,7 @@ fn details(statement: &Statement, advice: &Advice) -> String {
             (advice.dop, "advised"),
             (other(advice.fastest_dop), "fastest"),
             (other(advice.balanced_dop), "balanced"),
-            (advice.rule_dop, "rule"),
+            (advice.rule_dop.unwrap_or(0), "rule"),
         ];
         vec![
             format!("  {}", point.dop),

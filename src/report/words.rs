@@ -7,6 +7,8 @@ use pxtune_advisor::findings::Code;
 use pxtune_advisor::record::{Advice, Basis, CoresFrom, GoalName, Price, Run, ShapeAdvice, Statement, Verdict};
 use pxtune_plan::EngineId;
 
+use crate::targets::command::TIME_PATTERN_SETTING;
+
 /// Stands for a figure that is not known.
 pub const UNKNOWN: &str = "-";
 
@@ -66,10 +68,18 @@ pub fn basis(basis: Basis) -> &'static str {
     }
 }
 
+pub fn is_command(run: &Run) -> bool {
+    run.target.engine == EngineId::Command
+}
+
 /// Where the run's times come from, to follow the word for its basis.
 pub fn basis_detail(run: &Run) -> String {
     let cores = count(run.cores, "core");
     match run.basis {
+        Basis::Measured if is_command(run) && run.target.settings.contains_key(TIME_PATTERN_SETTING) => {
+            "by the time that the command printed".into()
+        }
+        Basis::Measured if is_command(run) => "on the wall clock, from the command's start to its end".into(),
         Basis::Measured if run.target.engine == EngineId::Builtin => {
             format!("on the wall clock, on {cores} of this machine")
         }
@@ -94,9 +104,9 @@ pub fn setting(run: &Run) -> Vec<String> {
         Some(if run.target.version.contains(&engine) {
             run.target.version.clone()
         } else {
-            format!("{engine} {}", run.target.version)
+            format!("{engine} {}", run.target.version).trim_end().into()
         }),
-        Some(format!("workload {}", run.workload)),
+        (!is_command(run)).then(|| format!("workload {}", run.workload)),
         run.scale.map(|scale| format!("TPC-H scale {scale}")),
         (run.clients > 1).then(|| format!("{} clients at once", run.clients)),
         (run.goal == GoalName::Balanced).then(|| "goal balanced".into()),
@@ -125,10 +135,15 @@ pub fn speedup(advice: &Advice) -> String {
     advice.speedup.map_or(UNKNOWN.into(), factor)
 }
 
+pub fn rule_dop(advice: &Advice) -> String {
+    advice.rule_dop.map_or(UNKNOWN.into(), |dop| dop.to_string())
+}
+
 /// How the rule DOP's time differs from the advice's.
 pub fn rule_cost(advice: &Advice) -> String {
     match advice.rule_loss {
-        _ if advice.rule_dop == advice.dop => "same".into(),
+        _ if advice.rule_dop.is_none() => String::new(),
+        _ if advice.rule_dop == Some(advice.dop) => "same".into(),
         Some(loss) => change(loss),
         None => "not run".into(),
     }
@@ -156,6 +171,8 @@ pub fn instead_of_hint(statement: &Statement, advice: &Advice) -> Option<&'stati
     let has_own_dop = statement.findings.iter().any(|finding| finding.code.parse() == Ok(Code::HintReplaced));
     match advice.dop {
         _ if statement.rows == Some(0) => Some("no hint: it touched no rows"),
+        // A command needs its number even when that is 1.
+        _ if statement.plan.is_empty() && advice.rule_dop.is_none() => None,
         1 if has_own_dop => Some("leave it serial: remove its PARALLEL hint"),
         1 => Some("leave it serial"),
         _ => None,

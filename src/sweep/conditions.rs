@@ -70,7 +70,14 @@ fn refusal(differences: impl IntoIterator<Item = Option<String>>) -> Result<(), 
 /// Names everything that differs, but for the server's settings, which are known only once it is prepared.
 pub fn check_resumable(saved: &Conditions, now: &Conditions) -> Result<(), String> {
     let both = [saved, now];
-    let workload = "the workload's statements or data have changed, or --only picks others";
+    if !saved.capabilities.plans && !now.capabilities.plans {
+        check_same_settings(&saved.target, &now.target)?;
+    }
+    let workload = if now.capabilities.plans {
+        "the workload's statements or data have changed, or --only picks others"
+    } else {
+        "the command has changed"
+    };
     refusal([
         (saved.workload_hash != now.workload_hash).then(|| workload.to_owned()),
         differing("the engine", both.map(|one| Some(one.target.engine))),

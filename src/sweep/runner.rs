@@ -133,7 +133,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// A timeout, or more threads than the machine holds, ends a DOP and no more. Any other failure is passed on.
+    /// A timeout, a failing command or too many threads end a DOP and no more. Any other failure is passed on.
     fn end_dop(&mut self, statement: &NamedStatement, dop: u32, failure: Failure) -> Result<(), Failure> {
         let statement = statement.name.clone();
         match failure {
@@ -141,6 +141,10 @@ impl<'a> Runner<'a> {
                 self.log.add(&Entry::Timeout { statement, dop, limit_seconds: limit.as_secs_f64() })
             }
             Failure::TooWide(cause) => self.log.add(&Entry::TooWide { statement, dop, cause }),
+            Failure::AtThisDop(cause) => {
+                self.host.warn(&format!("at DOP {dop}, the command {cause}"));
+                self.log.add(&Entry::DopFailed { statement, dop, cause })
+            }
             other => Err(other),
         }
     }
@@ -152,9 +156,12 @@ impl<'a> Runner<'a> {
         self.log.add(&Entry::OtherLoad { statement: statement.name.clone(), core_seconds, taken_by_others })
     }
 
-    fn verify_rows(&mut self, statement: &NamedStatement, label: &str, rows: u64) -> Result<(), Failure> {
+    fn verify_rows(&mut self, statement: &NamedStatement, label: &str, rows: Option<u64>) -> Result<(), Failure> {
         let first = self.runs(statement).first_check.clone();
-        let Some((first_dop, first)) = first.filter(|(_, first)| first.rows != rows) else { return Ok(()) };
+        let Some((first_dop, first)) = first else { return Ok(()) };
+        let Some((rows, first_rows)) = rows.zip(first.rows).filter(|(rows, first)| rows != first) else {
+            return Ok(());
+        };
         if self.target.has_live_tables() {
             return self.note(statement, vec![FromRuns::RowsChanged.into()]);
         }
@@ -162,8 +169,7 @@ impl<'a> Runner<'a> {
             return self.note(statement, vec![FromRuns::Unrepeatable.into()]);
         }
         Err(Failure::Statement(format!(
-            "the row count is {rows} at {label} but was {} at DOP {first_dop}, so the runs cannot be compared",
-            first.rows
+            "the row count is {rows} at {label} but was {first_rows} at DOP {first_dop}, so the runs cannot be compared"
         )))
     }
 

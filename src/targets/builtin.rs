@@ -84,7 +84,7 @@ impl Builtin {
         let widest = |profile: &Profile| profile.dfos.iter().map(|dfo| dfo.workers.len() as u32).fold(1, u32::max);
         Ok(Execution {
             seconds,
-            rows,
+            rows: Some(rows),
             checksum,
             actual_dop: profile.as_ref().map(widest),
             profile,

@@ -1,6 +1,7 @@
 //! The engines that a sweep can run on.
 
 pub mod builtin;
+pub mod command;
 mod open_rows;
 pub mod server;
 
@@ -28,11 +29,12 @@ impl Degree {
     }
 }
 
-/// One run, already undone.
+/// One run, already undone where the target can undo.
 #[derive(Debug, Clone, Default)]
 pub struct Execution {
     pub seconds: f64,
-    pub rows: u64,
+    /// `None` for a command.
+    pub rows: Option<u64>,
     /// From a checked run, except on tables that others may be changing.
     pub checksum: Option<u64>,
     /// From a checked run, where the engine tells.
@@ -63,6 +65,9 @@ pub enum Failure {
     /// This machine cannot hold the threads of this DOP; it may those of a lower one.
     #[error("{0}")]
     TooWide(String),
+    /// A command failed at this DOP; it may not at others. The text follows the words "the command".
+    #[error("the command {0}")]
+    AtThisDop(String),
     /// This statement cannot be measured; the others can.
     #[error("{0}")]
     Statement(String),

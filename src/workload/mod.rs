@@ -23,7 +23,7 @@ pub use script::{Load, NamedStatement, ProductionRows, Step};
 /// Large enough for a dump with its rows in it.
 const MOST_SCRIPT_BYTES: u64 = 1 << 30;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Workload {
     /// The file's path or the bundled name, as errors and reports show it.
     pub name: String,

@@ -4,6 +4,8 @@ mod support;
 
 mod advise;
 mod command_line;
+#[cfg(target_os = "linux")]
+mod commands;
 mod compare;
 mod differential;
 mod engine;

@@ -198,7 +198,8 @@ pub struct Advice {
     pub balanced_dop: Option<u32>,
     /// The lowest and highest DOP that tie with the best.
     pub range: [u32; 2],
-    pub rule_dop: u32,
+    /// `None` where the shape is not known, as for a command.
+    pub rule_dop: Option<u32>,
     pub verdict: Verdict,
     pub hint: String,
     pub reason: String,

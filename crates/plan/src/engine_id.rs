@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 pub enum EngineId {
     Builtin,
+    /// Any program, which `sweep --command` times. It shows no plan.
+    Command,
     OceanBase,
     Oracle,
     PostgreSql,
@@ -24,6 +26,7 @@ impl fmt::Display for EngineId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::Builtin => "Built-in engine",
+            Self::Command => "Command",
             Self::OceanBase => "OceanBase",
             Self::Oracle => "Oracle",
             Self::PostgreSql => "PostgreSQL",

@@ -8,12 +8,15 @@ use itertools::Itertools;
 use crate::cli::goal::GoalFlags;
 use crate::cli::{Format, values};
 use crate::sweep::MOST_DOP;
+use crate::targets::command::TimePattern;
 use crate::workload;
 
 /// Beyond this the default DOPs would not hold the rule DOP.
 const MOST_CORES: u32 = MOST_DOP;
 const MOST_RUNS: u32 = 1000;
 const MOST_CLIENTS: u32 = 256;
+const NOT_FOR_COMMANDS: [&str; 8] =
+    ["workloads", "target", "allow_dml", "scale", "only", "clients", "io_latency", "memory_limit"];
 
 /// Run statements at a sweep of DOPs and advise one for each statement and plan shape
 #[derive(clap::Args)]
@@ -82,6 +85,18 @@ pub struct Args {
     #[arg(long, requires = "target", help_heading = "Server")]
     pub allow_dml: bool,
 
+    /// Time a shell command instead of a workload; {dop} stands for the DOP. Nothing is undone
+    #[arg(long, value_name = "CMD", help_heading = "Command", conflicts_with_all = NOT_FOR_COMMANDS)]
+    pub command: Option<String>,
+
+    /// Run this before each run of the command, untimed
+    #[arg(long, value_name = "CMD", requires = "command", conflicts_with_all = NOT_FOR_COMMANDS, help_heading = "Command")]
+    pub before: Option<String>,
+
+    /// Take the time from the command's output: the first group of the last match, such as 'Elapsed: (\S+)'
+    #[arg(long, value_name = "REGEX", requires = "command", conflicts_with_all = NOT_FOR_COMMANDS, help_heading = "Command")]
+    pub time_pattern: Option<TimePattern>,
+
     /// The folder for the report and the measurements [default: reports/<date-time>]
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub out: Option<PathBuf>,
@@ -108,6 +123,7 @@ fn after_help() -> String {
     let width = bundled.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let list = bundled.iter().map(|(name, about)| format!("  {name:width$}  {about}")).join("\n");
     format!(
-        "Bundled workloads:\n{list}\n\nExamples:\n  pxtune sweep --cores 20\n  pxtune sweep nightly.sql --cores 32 --adaptive --budget 10m"
+        "Bundled workloads:\n{list}\n\nExamples:\n  pxtune sweep --cores 20\n  pxtune sweep nightly.sql --cores 32 --adaptive --budget 10m\n  \
+         pxtune sweep --command 'pg_dump -Fd -j {{dop}} -f dump shop' --before 'rm -rf dump'"
     )
 }

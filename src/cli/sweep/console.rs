@@ -12,6 +12,8 @@ use crate::machine::{self, CoreTime};
 use crate::sweep::{Host, NextRun, RunPurpose};
 
 const BAR_STEPS: u64 = 1000;
+/// Several of the ticks in which the system counts its load.
+const REST: Duration = Duration::from_millis(40);
 const SECONDS_BETWEEN_LINES: f64 = 5.0;
 const SECONDS_BETWEEN_CALIBRATIONS: f64 = 0.5;
 
@@ -19,6 +21,8 @@ pub struct Console {
     interrupt: Arc<AtomicBool>,
     /// The clock that the run's samples are taken on, if they are taken on this machine.
     calibration_clock: Option<fn() -> f64>,
+    /// For a command: the core time of the pauses between rounds.
+    time_at_rest: Option<Mutex<CoreTime>>,
     bar: ProgressBar,
     start: f64,
     forecast: Once,
@@ -35,12 +39,18 @@ impl Console {
         Self {
             interrupt,
             calibration_clock,
+            time_at_rest: None,
             bar,
             start: machine::wall_seconds(),
             forecast: Once::new(),
             next_line,
             next_calibration,
         }
+    }
+
+    /// A command's work may be done by a server on this machine, so others' load is judged only while it rests.
+    pub fn judge_load_at_rest(&mut self) {
+        self.time_at_rest = Some(Mutex::default());
     }
 
     fn show(&self, share_done: f64, message: String) {
@@ -87,7 +97,13 @@ impl Host for Console {
     }
 
     fn core_time(&self) -> Option<CoreTime> {
-        self.calibration_clock.and_then(|_| machine::core_time())
+        let before = self.calibration_clock.and_then(|_| machine::core_time())?;
+        let Some(time_at_rest) = &self.time_at_rest else { return Some(before) };
+        std::thread::sleep(REST);
+        let (after, mut total) = (machine::core_time()?, time_at_rest.lock());
+        total.all += after.all - before.all;
+        total.taken_by_others += after.taken_by_others - before.taken_by_others;
+        Some(*total)
     }
 
     fn measuring(&self, &NextRun { statement, run, seconds_left }: &NextRun) {

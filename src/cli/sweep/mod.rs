@@ -1,6 +1,7 @@
 //! `pxtune sweep`
 
 mod args;
+mod command;
 mod console;
 mod dry_run;
 mod settings;
@@ -35,22 +36,28 @@ const DEFAULT_SERVER_SCALE: f64 = 0.02;
 const HUGE_PAGE_BYTES_PER_DOP: u64 = 12 << 20;
 
 pub fn run(args: Args) -> Result<Status> {
-    let workloads = open_workloads(&args)?;
+    let command_line = command::command_line(&args)?;
+    let workloads = match &command_line {
+        Some(line) if args.dry_run => return command::dry_run(line, &args),
+        Some(line) => vec![line.workload()],
+        None => open_workloads(&args)?,
+    };
     let default_scale = if args.target.is_some() { DEFAULT_SERVER_SCALE } else { DEFAULT_SCALE };
     let data = DataOptions { scale: args.scale.unwrap_or(default_scale), seed: args.seed };
     if args.dry_run {
         return dry_run(&args, &workloads, data);
     }
     let interrupt = catch_interrupt()?;
-    let mut target: Box<dyn Target> = match &args.target {
-        Some(url) => {
+    let mut target: Box<dyn Target> = match (command_line, &args.target) {
+        (Some(line), _) => Box::new(command::target(line, &args, interrupt.clone())),
+        (None, Some(url)) => {
             let session = Session::connect(url, server_options(&args, interrupt.clone())).map_err(Failure::from);
             match session.and_then(|session| ServerTarget::new(session, &workloads, data)) {
                 Err(Failure::Interrupted) => return Ok(interrupted(false)),
                 target => Box::new(target?),
             }
         }
-        None => Box::new(built_in_target(&args, &workloads, data, interrupt.clone())?),
+        (None, None) => Box::new(built_in_target(&args, &workloads, data, interrupt.clone())?),
     };
     let settings = settings::settings(&args, data.scale, target.as_ref())?;
     let folder = args.out.clone().unwrap_or_else(new_report_folder);
@@ -93,7 +100,11 @@ fn prepare_machine(settings: &Settings, target: &dyn Target, interrupt: Arc<Atom
     }
     start_loading_threads()?;
     let clock = if settings.basis == Basis::Projected { machine::thread_cpu_seconds } else { machine::wall_seconds };
-    Ok(Console::new(interrupt, runs_here.then_some(clock)))
+    let mut console = Console::new(interrupt, runs_here.then_some(clock));
+    if !target.capabilities().plans {
+        console.judge_load_at_rest();
+    }
+    Ok(console)
 }
 
 fn open_workloads(args: &Args) -> Result<Vec<Workload>> {

@@ -42,8 +42,9 @@ pub fn speedup(statement: &Statement, point: &Point) -> f64 {
 pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {
     let Some(base) = base(statement) else { return Ok(Vec::new()) };
     let advice = statement.advice.as_ref();
-    let marks = advice.into_iter().flat_map(|advice| [(Ink::Main, advice.dop), (Ink::Rule, advice.rule_dop)]);
-    let marks = marks.chain([(Ink::Cores, run.cores)]).collect_vec();
+    let marks = advice.into_iter().map(|advice| (Ink::Main, advice.dop));
+    let rule = advice.and_then(|advice| Some((Ink::Rule, advice.rule_dop?)));
+    let marks = marks.chain(rule).chain([(Ink::Cores, run.cores)]).collect_vec();
     let plot = |title: String, unit, dot: &dyn Fn(&Point) -> Option<Dot>| Plot {
         title,
         across: "DOP",

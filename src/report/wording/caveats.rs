@@ -3,6 +3,7 @@
 use pxtune_advisor::conclude::{Caveat, Conclusion, NoAdvice};
 use pxtune_advisor::measurements::Ending;
 
+use super::command;
 use crate::report::words;
 
 const UNSEEN: &str = "A projection cannot see memory bandwidth, NUMA or shared caches, and its intervals leave out the model's own error.";
@@ -33,6 +34,9 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
                                   its data is in memory. Confirm the advice on the server with --target."
             .into(),
         Caveat::CommitNotTimed => "Every write was rolled back, so COMMIT was not timed.".into(),
+        Caveat::NothingUndone => command::NOTHING_UNDONE.into(),
+        Caveat::NoPlan => command::NO_PLAN.into(),
+        Caveat::CoresElsewhere => command::cores_elsewhere(&conclusion.measurements.conditions),
         Caveat::DebugBuild => {
             "This build of pxtune is not optimised, which distorts its times; build it with --release.".into()
         }
@@ -43,6 +47,7 @@ pub fn no_advice(cause: &NoAdvice, conclusion: &Conclusion) -> String {
     match (cause, conclusion.goal.max_workers) {
         (NoAdvice::Failed(error), _) => error.clone(),
         (NoAdvice::TooWide { cause }, _) => format!("no DOP of the sweep can run here: {cause}"),
+        (NoAdvice::FailedEverywhere { cause }, _) => format!("no DOP has a time, since the command {cause}"),
         (NoAdvice::TimedOutEverywhere { limit_seconds }, _) => {
             format!("timed out after {} at every DOP; raise --timeout", words::duration(*limit_seconds))
         }

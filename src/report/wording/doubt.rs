@@ -36,6 +36,9 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
                 "DOP {dop} was faster until one run timed out; a longer --timeout would show whether that was chance."
             )
         }
+        Doubt::FasterUntilFailure { dop } => {
+            format!("DOP {dop} was faster until one run failed; --resume tries it again.")
+        }
         Doubt::NoRows => "It touches no rows; sweep it on data that it matches.".into(),
         Doubt::RowsChanged => "The tables changed between runs; sweep again while nobody writes to them.".into(),
         Doubt::HigherDopsNotSwept => {

@@ -10,6 +10,7 @@ use crate::report::words::{change, duration, percent, seconds};
 pub fn finding(finding: &Finding) -> WordedFinding {
     let message = match &finding.figures {
         Figures::PlannerNote { note, .. } => note.clone(),
+        Figures::Command(figures) => super::command::message(figures),
         Figures::Plan(figures) => super::plan_findings::message(figures),
         Figures::Runs(figures) => message(figures),
         Figures::Server(figures) => server_findings::message(figures),

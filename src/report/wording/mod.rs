@@ -1,6 +1,7 @@
 //! Every sentence that explains the advisor's data: reasons, limits, findings, caveats and comparisons.
 
 mod caveats;
+mod command;
 mod compare;
 mod doubt;
 mod findings;

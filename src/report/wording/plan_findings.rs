@@ -55,7 +55,7 @@ pub fn message(figures: &FromPlan) -> String {
              so the statement may hold more workers than any one of them needs.",
             match engine {
                 EngineId::PostgreSql => "Gather nodes",
-                EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle => "coordinators",
+                EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle => "coordinators",
             }
         ),
         FromPlan::HintsUnused { hints } => hints.iter().map(unused_hint).join(" "),
@@ -93,7 +93,7 @@ fn serial_write(engine: EngineId, read_is_parallel: bool) -> &'static str {
             "The write is above the coordinator, so one process writes every row while the servers that read wait on \
              \"PX Deq Credit: send blkd\". A higher DOP only adds to that wait."
         }
-        EngineId::OceanBase | EngineId::Builtin | EngineId::PostgreSql => {
+        EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::PostgreSql => {
             "The write is above the coordinator, so one thread writes every row while the workers that read wait to \
              send. A higher DOP only adds to that wait."
         }
@@ -106,7 +106,7 @@ fn write_remedy(engine: EngineId, obstacle: WriteObstacle) -> &'static str {
             "Parallel DML can break working code: it locks the table against other writers, makes an INSERT direct-path, \
              and the transaction may not touch the table again before it commits (ORA-12838)."
         }
-        (WriteObstacle::NotEnabled, EngineId::OceanBase | EngineId::Builtin) => {
+        (WriteObstacle::NotEnabled, EngineId::OceanBase | EngineId::Builtin | EngineId::Command) => {
             "Triggers, foreign keys and IGNORE keep it serial even with parallel DML enabled; EXPLAIN EXTENDED names the cause."
         }
         (WriteObstacle::NeverParallel, _) | (WriteObstacle::NotEnabled, EngineId::PostgreSql) => {
@@ -129,7 +129,7 @@ fn downgraded(engine: EngineId, asked: u32, granted: u32) -> String {
             "{asked} servers were requested and {granted} allocated. Other statements held the rest, or \
              parallel_max_servers or a Resource Manager plan set a limit."
         ),
-        EngineId::OceanBase | EngineId::Builtin => {
+        EngineId::OceanBase | EngineId::Builtin | EngineId::Command => {
             format!("{asked} workers were planned and {granted} granted, which parallel_servers_target limits.")
         }
         EngineId::PostgreSql => {
@@ -166,13 +166,13 @@ fn serial_step(engine: EngineId, parts: &[SerialPart], hint_may_help: bool) -> S
         (_, EngineId::PostgreSql) => {
             "Whatever is not below a Gather is left to the leader, and every window function is."
         }
-        (SerialPart::Window, EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle) => {
+        (SerialPart::Window, EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle) => {
             "Workers can share a window function by its PARTITION BY; no hint stands in for that."
         }
-        (_, EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle) if hint_may_help => {
+        (_, EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle) if hint_may_help => {
             "A hint or attribute on one table leaves the others serial; a hint for the statement reaches them all."
         }
-        (_, EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle) => {
+        (_, EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle) => {
             "The statement has its hint already, so the table is small, remote, or read through an index."
         }
     });
@@ -186,7 +186,7 @@ fn serial_step(engine: EngineId, parts: &[SerialPart], hint_may_help: bool) -> S
 fn skew_cause(engine: EngineId) -> &'static str {
     match engine {
         EngineId::PostgreSql => "Workers take blocks as they go, so some had costlier rows or less of a core.",
-        EngineId::OceanBase | EngineId::Builtin | EngineId::Oracle => {
+        EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle => {
             "The statement waits for that one. Look for uneven partitions, or a join key with a very common value."
         }
     }
@@ -230,7 +230,7 @@ fn incomplete(engine: EngineId, gap: Gap) -> &'static str {
             "The plan's indentation is missing or flattened, so the text does not show which operator feeds which. Save \
              the plan to a file, or paste it as preformatted text."
         }
-        (Gap::Dop, EngineId::OceanBase | EngineId::Builtin) => {
+        (Gap::Dop, EngineId::OceanBase | EngineId::Builtin | EngineId::Command) => {
             "The DOP of an exchange is missing: it is on EXPLAIN's dop= lines under \"Outputs & filters\", or is the \
              count of an operator's rows in GV$SQL_PLAN_MONITOR."
         }

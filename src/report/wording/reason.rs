@@ -21,7 +21,7 @@ pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: 
         case.certainty(),
         case.cheaper_tie(),
         case.alternative(),
-        Some(case.rule()),
+        case.rule(),
         case.rule_assumption(),
         Some(case.scope()),
     ];
@@ -135,24 +135,24 @@ impl Case<'_> {
             .then(|| format!("More runs may show that DOP {lowest} does as well."))
     }
 
-    fn rule(&self) -> String {
-        let rule_dop = self.advice.rule_dop;
+    fn rule(&self) -> Option<String> {
+        let rule_dop = self.advice.rule_dop?;
         let timed = self.statement.runs.timed().find(|at| at.dop == rule_dop);
         let outcome = match (timed, self.statement.loss_against_advice(rule_dop)) {
-            _ if rule_dop == self.advice.choice.dop => return "The rule of thumb gives the same DOP.".into(),
+            _ if rule_dop == self.advice.choice.dop => return Some("The rule of thumb gives the same DOP.".into()),
             (Some(at), _) if !at.is_granted() => format!("runs as DOP {}", at.obtained()),
             (_, Some(loss)) if loss >= 0.005 => format!("takes {} longer", percent(loss)),
             (_, Some(loss)) if loss <= -0.005 => format!("takes {} less, on more workers", percent(-loss)),
             (_, Some(_)) => "takes as long".into(),
             (_, None) => "was not timed".into(),
         };
-        format!("The rule of thumb's DOP {rule_dop} {outcome}.")
+        Some(format!("The rule of thumb's DOP {rule_dop} {outcome}."))
     }
 
     /// Where the plan is not what the rule takes it for.
     fn rule_assumption(&self) -> Option<String> {
         let plan = self.statement.runs.typical_plan.as_ref().filter(|_| self.advice.ran_in_parallel)?;
-        let (assumed, running) = (self.advice.shape.assumed_dfos(), plan.facts.concurrent_dfos.unwrap_or(1));
+        let (assumed, running) = (self.advice.shape?.assumed_dfos(), plan.facts.concurrent_dfos.unwrap_or(1));
         let other_number = (running != assumed).then(|| format!("this plan runs {running}"));
         let lopsided = self.advice.does_most_work.as_ref();
         let lopsided = lopsided.map(|(named, share)| format!("{} does {} of the work", actor(named), percent(*share)));
@@ -173,6 +173,7 @@ impl Case<'_> {
         let load = if conditions.clients > 1 { format!(" with {} clients", conditions.clients) } else { String::new() };
         let engine = match conditions.target.engine {
             EngineId::Builtin => "the built-in engine".into(),
+            EngineId::Command => return format!("{basis}, by this command; other data sizes may want another DOP."),
             server => format!("this {server} server"),
         };
         let result = format!("{} returned or written", count(runs.rows().unwrap_or(0), "row"));

@@ -21,7 +21,7 @@ fn the_advice_stands_beside_the_rule_and_its_cost() {
     let statement = only_statement(&mut with_knee(), &settings());
     let advice = statement.advice.unwrap();
     assert_eq!((advice.dop, advice.range, advice.verdict, advice.workers), (15, [15, 30], Verdict::Clear, 30));
-    assert_eq!((advice.rule_dop, advice.rule_loss), (10, Some(knee(10) / knee(15) - 1.0)));
+    assert_eq!((advice.rule_dop, advice.rule_loss), (Some(10), Some(knee(10) / knee(15) - 1.0)));
     assert!(
         advice.reason.contains("DOP 10 takes 46% longer") && advice.reason.contains("100 rows"),
         "{}",
@@ -106,7 +106,8 @@ fn noise_is_found() {
 
 #[test]
 fn a_statement_without_rows_is_never_clear_and_has_no_say_in_its_shape() {
-    let run = Scripted::new(|call| Ok(Execution { rows: 0, ..taking(knee(call.dop)) })).sweep(QUERY, &settings()).run;
+    let run =
+        Scripted::new(|call| Ok(Execution { rows: Some(0), ..taking(knee(call.dop)) })).sweep(QUERY, &settings()).run;
     assert_eq!(codes(&run.statements[0]), ["no-rows"]);
     assert_eq!((run.statements[0].advice.as_ref().unwrap().verdict, run.shapes.len()), (Verdict::Inconclusive, 0));
 }

@@ -38,7 +38,7 @@ fn no_serial_run_is_made_unless_dop_1_is_swept() {
 fn a_changed_row_count_fails_unless_the_rows_are_open() {
     let target = |rows_are_open| {
         Scripted::new(move |call| {
-            Ok(Execution { rows: if call.dop == 1 { 99 } else { 100 }, rows_are_open, ..taking(1.0) })
+            Ok(Execution { rows: Some(if call.dop == 1 { 99 } else { 100 }), rows_are_open, ..taking(1.0) })
         })
     };
     let statement = only_statement(&mut target(false), &settings());
@@ -128,8 +128,9 @@ fn values_that_change_with_every_run_leave_the_row_count_to_check() {
 
 #[test]
 fn a_row_count_that_changes_late_fails_unless_the_tables_are_live() {
-    let target =
-        || Scripted::new(|call| Ok(Execution { rows: 100 + u64::from(call.index == 20), ..taking(knee(call.dop)) }));
+    let target = || {
+        Scripted::new(|call| Ok(Execution { rows: Some(100 + u64::from(call.index == 20)), ..taking(knee(call.dop)) }))
+    };
     assert!(only_statement(&mut target(), &settings()).error.unwrap().contains("row count is 101"));
     let mut live = target();
     live.live = true;

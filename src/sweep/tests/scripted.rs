@@ -104,7 +104,7 @@ pub fn settings() -> Settings {
 }
 
 pub fn taking(seconds: f64) -> Execution {
-    Execution { seconds, rows: 100, checksum: Some(7), ..Execution::default() }
+    Execution { seconds, rows: Some(100), checksum: Some(7), ..Execution::default() }
 }
 
 /// A run in which DFO 0 scans for `scan` seconds in all, feeding DFO 1, whose workers take `loads` seconds each.

@@ -63,7 +63,7 @@ impl From<ServerRun> for Execution {
     ) -> Self {
         Self {
             seconds,
-            rows,
+            rows: Some(rows),
             checksum,
             actual_dop,
             findings,

@@ -2,6 +2,7 @@
 
 use super::{View, findings};
 use crate::findings::Code;
+use crate::measurements::Timing;
 use crate::recommend::{Choice, Doubt};
 
 /// The doubt that the samples leave, unless something weightier is known.
@@ -18,6 +19,10 @@ pub(super) fn doubt(view: &View, choice: &Choice) -> Option<Doubt> {
         && seconds < choice.advised().seconds
     {
         return Some(Doubt::Stalled { dop });
+    }
+    let was_faster = |run: &&Timing| run.seconds < choice.advised().seconds;
+    if let Some(run) = runs.failed.values().flat_map(|failed| &failed.runs).find(was_faster) {
+        return Some(Doubt::FasterUntilFailure { dop: run.dop });
     }
     let is_highest = runs.timed().last().is_some_and(|highest| highest.dop == choice.dop);
     if is_highest && (view.machinery.is_beyond_the_sweep || !runs.too_wide.is_empty()) {

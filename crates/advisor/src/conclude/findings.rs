@@ -7,7 +7,7 @@ use pxtune_plan::{Actor, Dfo};
 use super::View;
 use super::statement::{Timed, nearest_the_cores};
 use crate::balance::same_dfos;
-use crate::findings::{Finding, FromRuns, SendRelief, thresholds};
+use crate::findings::{Finding, FromCommand, FromRuns, SendRelief, thresholds};
 use crate::measurements::StatementRuns;
 use crate::projection::{Pipeline, feeds};
 use crate::recommend::{Choice, Doubt};
@@ -18,7 +18,12 @@ use crate::statistics::{Estimates, median};
 pub(super) fn of_missing_dops(runs: &StatementRuns) -> impl Iterator<Item = Finding> {
     let cause = runs.too_wide.values().next().cloned();
     let too_wide = cause.map(|cause| FromRuns::TooWide { dops: runs.too_wide.keys().copied().collect(), cause }.into());
-    timeouts(runs).into_iter().chain(too_wide)
+    timeouts(runs).into_iter().chain(too_wide).chain(failures(runs))
+}
+
+fn failures(runs: &StatementRuns) -> Option<Finding> {
+    let cause = runs.failed.values().next()?.cause.clone();
+    Some(FromCommand::Failed { dops: runs.failed.keys().copied().collect(), cause }.into())
 }
 
 fn timeouts(runs: &StatementRuns) -> Option<Finding> {

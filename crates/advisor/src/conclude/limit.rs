@@ -54,7 +54,11 @@ pub(super) fn limit(view: &View, timed: &[Timed], advised_dop: u32) -> Limit {
     let step_to = |next: &Timed| NextStep {
         dop: next.at.dop,
         time_change: next.seconds / advised.seconds - 1.0,
-        cpu_change: advised.cpu_seconds.zip(next.cpu_seconds).map(|(before, after)| after / before - 1.0),
+        cpu_change: advised
+            .cpu_seconds
+            .filter(|before| *before > 0.0)
+            .zip(next.cpu_seconds)
+            .map(|(before, after)| after / before - 1.0),
     };
     Limit { dop: examined.at.dop, bottleneck: bottleneck(view, examined), next: next.map(step_to) }
 }

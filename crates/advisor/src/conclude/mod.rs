@@ -43,6 +43,10 @@ pub enum Caveat {
     ClientsProjected,
     BuiltinEngine,
     CommitNotTimed,
+    NothingUndone,
+    NoPlan,
+    /// A command was swept for more cores than this machine has.
+    CoresElsewhere,
     DebugBuild,
 }
 
@@ -60,12 +64,12 @@ pub fn conclude(measurements: &Measurements, cores: u32, goal: Goal) -> Result<C
     let advised =
         views.iter().zip(&statements).filter_map(|(view, one)| Some((view, &one.advice.as_ref().ok()?.choice)));
     let voters = advised.filter(|(view, _)| view.runs.rows() != Some(0)).collect_vec();
-    let curves = voters.iter().map(|(view, choice)| view.curve((*choice).clone())).collect_vec();
+    let curves = voters.iter().filter_map(|(view, choice)| view.curve((*choice).clone())).collect_vec();
     let shapes = advise_shapes(&curves, cores, &goal);
     let for_other_cores = |cores: u32| {
         let machinery = Machinery::projected(conditions, cores).ok()?;
         let views = voters.iter().filter(|(view, _)| view.has_work()).map(|(view, _)| view.on(machinery));
-        let curves = views.filter_map(|view| Some(view.curve(view.choice()?))).collect_vec();
+        let curves = views.filter_map(|view| view.curve(view.choice()?)).collect_vec();
         let shapes = advise_shapes(&curves, cores, &goal);
         (!shapes.is_empty()).then_some(CoresAdvice { cores, basis: Basis::Projected, shapes })
     };
@@ -105,6 +109,9 @@ fn caveats(measurements: &Measurements, basis: Basis, statements: &[StatementCon
         (Caveat::ClientsProjected, conditions.clients > 1 && (projected || writes_projected)),
         (Caveat::BuiltinEngine, is_builtin),
         (Caveat::CommitNotTimed, conditions.capabilities.undo == Undo::Rollback && has_writes),
+        (Caveat::NothingUndone, conditions.capabilities.undo == Undo::Nothing),
+        (Caveat::NoPlan, !conditions.capabilities.plans),
+        (Caveat::CoresElsewhere, !conditions.capabilities.plans && !conditions.capabilities.can_be_pinned),
         (Caveat::DebugBuild, is_builtin && conditions.debug_build),
     ];
     cases.into_iter().filter_map(|(caveat, applies)| applies.then_some(caveat)).collect()

@@ -32,6 +32,10 @@ pub enum NoAdvice {
     TooWide {
         cause: String,
     },
+    /// A command failed at some DOPs, with this cause at the lowest, and no other was left.
+    FailedEverywhere {
+        cause: String,
+    },
     /// No DOP both ran as asked and fits the goal's workers.
     NoDopAllowed,
     /// The sweep ended before the statement had its turn.
@@ -41,8 +45,9 @@ pub enum NoAdvice {
 /// The chosen DOP, and the figures that explain it.
 pub struct Recommendation {
     pub choice: Choice,
-    pub shape: Shape,
-    pub rule_dop: u32,
+    /// Both are `None` without a plan.
+    pub shape: Option<Shape>,
+    pub rule_dop: Option<u32>,
     /// The lowest DOP that only adds workers which get no rows.
     pub first_idle_dop: Option<u32>,
     /// Whether any DOP ran in parallel, so that the rule's assumptions can be held against the plan.
@@ -122,6 +127,9 @@ fn why_no_advice(view: &View) -> NoAdvice {
     if let Some(cause) = view.runs.too_wide.values().next().filter(|_| dops.is_empty()) {
         return NoAdvice::TooWide { cause: cause.clone() };
     }
+    if let Some(failed) = view.runs.failed.values().next().filter(|_| dops.is_empty()) {
+        return NoAdvice::FailedEverywhere { cause: failed.cause.clone() };
+    }
     match view.runs.timed_out.values().next() {
         Some(&limit_seconds) if dops.is_empty() => NoAdvice::TimedOutEverywhere { limit_seconds },
         _ if view.runs.typical_plan.is_none() || dops.values().any(|at| view.may_be_advised(at)) => {
@@ -137,7 +145,7 @@ fn recommend(view: &View, timed: &[Timed], choice: Choice) -> Recommendation {
     let is_idle = |at: &&AtDop| at.is_granted() && runs.only_adds_idle_workers(at);
     Recommendation {
         shape: view.shape(),
-        rule_dop: view.shape().rule_dop(view.machinery.cores),
+        rule_dop: view.shape().map(|shape| shape.rule_dop(view.machinery.cores)),
         first_idle_dop: runs.timed().find(is_idle).map(|at| at.dop),
         ran_in_parallel: typical.is_some(),
         does_most_work: typical.and_then(|typical| does_most_work(runs, typical)),

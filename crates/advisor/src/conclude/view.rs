@@ -107,8 +107,8 @@ impl<'m> View<'m> {
         self.demands.values().flatten().all(Option::is_some)
     }
 
-    pub(super) fn shape(&self) -> Shape {
-        self.runs.typical_plan.as_ref().and_then(|plan| plan.facts.shape).unwrap_or(Shape::SingleTable)
+    pub(super) fn shape(&self) -> Option<Shape> {
+        self.runs.typical_plan.as_ref()?.facts.shape
     }
 
     pub(super) fn samples(&self, at: &AtDop) -> Vec<Sample> {
@@ -202,14 +202,14 @@ impl<'m> View<'m> {
         Some(choice)
     }
 
-    /// The statement's say in its shape's value.
-    pub(super) fn curve(&self, choice: Choice) -> Curve {
+    /// The statement's say in its shape's value, if it has a shape.
+    pub(super) fn curve(&self, choice: Choice) -> Option<Curve> {
         let highest = choice.estimates.last().map_or(1, |highest| highest.dop);
         let runs_as_highest = |at: &AtDop| {
             let planned_no_higher = at.plan.facts.max_dop.is_some_and(|most| most <= highest);
             self.fits(at) && (self.runs.only_adds_idle_workers(at) || planned_no_higher)
         };
         let mut higher = self.runs.dops.values().filter(|at| at.dop > highest).peekable();
-        Curve { levels_off: higher.peek().is_some() && higher.all(runs_as_highest), shape: self.shape(), choice }
+        Some(Curve { levels_off: higher.peek().is_some() && higher.all(runs_as_highest), shape: self.shape()?, choice })
     }
 }

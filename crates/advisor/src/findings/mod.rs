@@ -1,5 +1,6 @@
 //! What a reader should know of a statement besides its DOP: a code, the figures behind it, and a fix.
 
+mod command;
 mod plan;
 mod runs;
 mod server;
@@ -8,6 +9,7 @@ mod timings;
 
 use serde::{Deserialize, Serialize};
 
+pub use command::FromCommand;
 pub use plan::{FromPlan, LoadUnit, SerialPart, WhySerial, WriteObstacle};
 pub use runs::{FromRuns, NamedActor, SendRelief};
 pub use server::FromServer;
@@ -21,6 +23,7 @@ pub use timings::FromTimings;
 pub enum Code {
     NoRows,
     RowsChanged,
+    SeveralTimes,
     Projected,
     DeadlineMissed,
     CutShort,
@@ -29,6 +32,7 @@ pub enum Code {
     SerialWrite,
     Downgraded,
     WorkerBudget,
+    CommandFailed,
     Timeout,
     TooWide,
     ServerTimeout,
@@ -75,6 +79,7 @@ pub enum Figures {
         code: Code,
         note: String,
     },
+    Command(FromCommand),
     Plan(FromPlan),
     Runs(FromRuns),
     Server(FromServer),
@@ -85,6 +90,7 @@ impl Finding {
     pub fn code(&self) -> Code {
         match &self.figures {
             Figures::PlannerNote { code, .. } => *code,
+            Figures::Command(figures) => figures.code(),
             Figures::Plan(figures) => figures.code(),
             Figures::Runs(figures) => figures.code(),
             Figures::Server(figures) => figures.code(),

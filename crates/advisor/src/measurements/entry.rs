@@ -71,6 +71,8 @@ pub enum Undo {
     Snapshot,
     /// Each run's transaction is rolled back, so COMMIT is never timed.
     Rollback,
+    /// Whatever a run writes stays.
+    Nothing,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -117,6 +119,12 @@ pub enum Entry {
         dop: u32,
         cause: String,
     },
+    /// A DOP leaves the sweep because a command failed at it.
+    DopFailed {
+        statement: String,
+        dop: u32,
+        cause: String,
+    },
     /// Other hints are about to be timed against a plain DOP.
     Contest {
         statement: String,
@@ -143,7 +151,7 @@ pub enum Entry {
         core_seconds: f64,
         taken_by_others: f64,
     },
-    /// The sweep goes on after it had ended. Statements that had failed are tried again.
+    /// The sweep goes on after it had ended. Statements and DOPs that had failed are tried again.
     Resumed,
     /// The time of a fixed loop, which shows whether the machine itself was slower.
     Calibration {
@@ -171,7 +179,8 @@ pub struct Planned {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Check {
-    pub rows: u64,
+    /// `None` for a command.
+    pub rows: Option<u64>,
     /// `None` on tables that others may be changing.
     pub checksum: Option<u64>,
     /// Whether the statement may rightly give other rows on each run.

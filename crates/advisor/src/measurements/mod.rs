@@ -96,6 +96,7 @@ impl Measurements {
             Entry::Finding { statement, finding } => self.statement_mut(&statement)?.findings.push(finding),
             Entry::Failure { statement, error } => self.statement_mut(&statement)?.error = Some(error),
             Entry::TooWide { statement, dop, cause } => self.statement_mut(&statement)?.give_up_from(dop, &cause),
+            Entry::DopFailed { statement, dop, cause } => self.statement_mut(&statement)?.fail_at(dop, cause),
             Entry::OtherLoad { statement, core_seconds, taken_by_others } => {
                 let runs = self.statement_mut(&statement)?;
                 runs.core_seconds += core_seconds;
@@ -103,7 +104,7 @@ impl Measurements {
             }
             Entry::Resumed => {
                 self.ending = None;
-                self.statements.iter_mut().for_each(|runs| runs.error = None);
+                self.statements.iter_mut().for_each(StatementRuns::forget_failures);
             }
             Entry::Calibration { seconds } => self.calibration_seconds.push(seconds),
             Entry::End { ending } => self.ending = Some(ending),

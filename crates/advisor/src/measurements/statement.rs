@@ -25,6 +25,8 @@ pub struct StatementRuns {
     pub runs_before_timeouts: Vec<Timing>,
     /// The DOPs that left it because this machine cannot hold their threads, with the cause.
     pub too_wide: BTreeMap<u32, String>,
+    /// The DOPs that left it because a command failed at them.
+    pub failed: BTreeMap<u32, FailedDop>,
     pub contests: Vec<Contest>,
     /// The core-seconds that passed during its runs, and those of them that other processes took.
     pub core_seconds: f64,
@@ -43,6 +45,13 @@ pub struct AtDop {
     pub check: Option<Check>,
     pub runs: Vec<Timing>,
     pub empty_runs: Vec<Timing>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct FailedDop {
+    pub cause: String,
+    /// The runs that it had finished before.
+    pub runs: Vec<Timing>,
 }
 
 /// Other hints, timed against a plain DOP in paired rounds.
@@ -69,9 +78,10 @@ impl AtDop {
         self.obtained() >= self.dop
     }
 
-    /// The most that it holds at once. A serial plan counts as one.
+    /// The most that it holds at once. A serial plan counts as one, and without a plan the DOP stands for them.
     pub fn workers(&self) -> u32 {
-        self.plan.facts.peak_workers.unwrap_or(0).max(1)
+        let facts = &self.plan.facts;
+        facts.peak_workers.unwrap_or(if facts.max_dop.is_none() { self.dop } else { 1 }).max(1)
     }
 
     fn busy_workers(&self) -> Option<&[usize]> {
@@ -97,8 +107,18 @@ impl StatementRuns {
         self.too_wide.extend(self.dops.split_off(&dop).into_keys().chain([dop]).map(|dop| (dop, cause.to_owned())));
     }
 
+    pub(super) fn fail_at(&mut self, dop: u32, cause: String) {
+        let runs = self.dops.remove(&dop).map(|at| at.runs).unwrap_or_default();
+        self.failed.insert(dop, FailedDop { cause, runs });
+    }
+
+    pub(super) fn forget_failures(&mut self) {
+        self.error = None;
+        self.failed.clear();
+    }
+
     pub fn has_left(&self, dop: u32) -> bool {
-        self.timed_out.contains_key(&dop) || self.too_wide.contains_key(&dop)
+        self.timed_out.contains_key(&dop) || self.too_wide.contains_key(&dop) || self.failed.contains_key(&dop)
     }
 
     /// The share of the cores that other processes held.
@@ -116,7 +136,7 @@ impl StatementRuns {
 
     /// Returned or written.
     pub fn rows(&self) -> Option<u64> {
-        self.first_check.as_ref().map(|(_, check)| check.rows)
+        self.first_check.as_ref().and_then(|(_, check)| check.rows)
     }
 
     pub fn has_finding(&self, code: Code) -> bool {

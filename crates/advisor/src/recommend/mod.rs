@@ -39,6 +39,10 @@ pub enum Doubt {
     Stalled {
         dop: u32,
     },
+    /// A command was faster at this DOP, and then failed at it.
+    FasterUntilFailure {
+        dop: u32,
+    },
     NoRows,
     /// Others changed the tables between runs.
     RowsChanged,

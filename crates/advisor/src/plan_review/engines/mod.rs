@@ -41,8 +41,8 @@ pub trait EngineRules {
 
 pub fn rules(engine: EngineId) -> &'static dyn EngineRules {
     match engine {
-        // The built-in engine has OceanBase's hints and execution model.
-        EngineId::OceanBase | EngineId::Builtin => &oceanbase::OceanBase,
+        // The built-in engine has OceanBase's hints and execution model. A command has no plan to review.
+        EngineId::OceanBase | EngineId::Builtin | EngineId::Command => &oceanbase::OceanBase,
         EngineId::Oracle => &oracle::Oracle,
         EngineId::PostgreSql => &postgresql::PostgreSql,
     }
