@@ -1,8 +1,7 @@
-//! pxtune's text readers, included by path: they are not public.
+//! The readers that are private to the pxtune package, included by path. The targets call the crates' directly.
 
-pub use pxtune_sql as sql;
-
-pub use pxtune_plan as shape;
+#[path = "../../src/input/mod.rs"]
+pub mod input;
 
 #[path = "../../src/workload/directive.rs"]
 mod directive;

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use pxtune_fuzz::sql::{self, hint};
+use pxtune_sql::{self as sql, hint};
 use sqlparser::ast::{OptimizerHint, OptimizerHintStyle};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use pxtune_fuzz::sql::{self, Position, Source};
+use pxtune_sql::{self as sql, Position, Source};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Err(error) = sql::parse(&Source { text: text.into(), position: Position::START }) {

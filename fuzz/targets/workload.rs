@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use pxtune_fuzz::script;
-use pxtune_fuzz::sql::{self, Piece, Quoting};
+use pxtune_sql::{self as sql, Piece, Quoting};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     sql::is_unfinished(text);
