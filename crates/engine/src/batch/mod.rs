@@ -18,7 +18,7 @@ pub use builder::{BatchBuilder, ColumnBuilder};
 pub use equal::{mark_unequal, rows_equal};
 pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix};
 pub use lanes::{INLINE_BYTES, Lanes, array_of};
-pub use select::{KeptRows, concat, interleave, take};
+pub use select::{KeptRows, concat, interleave, take, take_or_null};
 pub use sort_keys::SortKeys;
 
 /// Few enough that a pipeline's columns stay in the second-level cache.

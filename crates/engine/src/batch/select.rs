@@ -57,6 +57,12 @@ fn take_text(text: &StringViewArray, rows: &[u32]) -> ArrayRef {
     Arc::new(taken.finish())
 }
 
+/// As `take`, with NULL where there is no row.
+pub fn take_or_null(values: &ArrayRef, rows: &[Option<usize>]) -> ArrayRef {
+    let sources: Vec<_> = rows.iter().map(|row| row.map_or((1, 0), |row| (0, row))).collect();
+    interleave(&[values, &arrow_array::new_null_array(values.data_type(), 1)], &sources)
+}
+
 /// Arrays of one type, end to end. There must be at least one.
 pub fn concat(arrays: &[&ArrayRef]) -> ArrayRef {
     let rows = arrays.iter().map(|array| array.len()).sum();

@@ -6,6 +6,7 @@
 mod aggregate;
 mod dfo;
 mod exchange;
+mod expand;
 mod join;
 mod load;
 mod meeting;
@@ -18,6 +19,7 @@ mod schedule;
 mod sort;
 mod statement;
 mod threads;
+mod window;
 mod worker;
 mod write;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, new_empty_array};
 
 use super::worker::Worker;
-use super::{aggregate, exchange, join, scan, sort, write};
+use super::{aggregate, exchange, expand, join, scan, sort, window, write};
 use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
 use crate::expr::{Expr, ExprKind};
@@ -36,6 +36,8 @@ pub fn run(node: &Node, worker: &Worker, sink: Sink) -> Result<()> {
         }),
         Op::Join(join) => join::run(node, join, worker, sink),
         Op::Aggregate(aggregate) => aggregate::run(node, aggregate, worker, sink),
+        Op::Expand(expansion) => expand::run(node, expansion, worker, sink),
+        Op::Window(window) => window::run(node, window, worker, sink),
         Op::Sort { keys, fetch } => sort::run(node, keys, *fetch, worker, sink),
         Op::Limit { skip, fetch } => limit(node, *skip, fetch.unwrap_or(u64::MAX), worker, sink),
         Op::UnionAll => node

@@ -10,7 +10,7 @@ use crate::plan::node::{Node, SortKey};
 use pxtune_plan::Actor;
 
 /// Bytes a row, beyond its values, for its place in the order.
-const ORDER_BYTES: u64 = 32;
+pub const ORDER_BYTES: u64 = 32;
 
 pub fn run(node: &Node, keys: &[SortKey], fetch: Option<u64>, worker: &Worker, sink: Sink) -> Result<()> {
     let fetch = fetch.map_or(usize::MAX, |fetch| fetch as usize);
@@ -34,7 +34,8 @@ pub fn run(node: &Node, keys: &[SortKey], fetch: Option<u64>, worker: &Worker, s
     if worker.actor != Actor::Coordinator { sink(sorted) } else { pipeline::emit(&sorted, worker, sink) }.map(drop)
 }
 
-fn first_in_order(rows: &Batch, keys: &[SortKey], fetch: usize) -> Result<Vec<u32>> {
+/// The positions of the first `fetch` rows. Rows that tie keep their order.
+pub fn first_in_order(rows: &Batch, keys: &[SortKey], fetch: usize) -> Result<Vec<u32>> {
     if keys.is_empty() {
         return Ok((0..rows.rows.min(fetch) as u32).collect());
     }

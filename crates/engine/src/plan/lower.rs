@@ -44,7 +44,7 @@ fn operator(relation: Relation, wanted: &[ColumnId], columns: &PlanColumns) -> R
     let op = match op {
         LogicalOp::Scan(mut scan) => {
             scan.columns.retain(|(_, id)| needed.contains(id));
-            scan.row_id = scan.row_id.filter(|id| wanted.contains(id));
+            scan.row_id = scan.row_id.filter(|id| needed.contains(id));
             Op::Scan(*scan)
         }
         LogicalOp::Values { rows, .. } => {
@@ -67,6 +67,8 @@ fn operator(relation: Relation, wanted: &[ColumnId], columns: &PlanColumns) -> R
             let keys = keys.into_iter().map(|(_, key)| key).collect();
             Op::Aggregate(Aggregate { keys, calls: calls.into_iter().map(|(_, call)| call).collect(), partial: false })
         }
+        LogicalOp::Expand(expansion) => Op::Expand(expansion),
+        LogicalOp::Window(window) => Op::Window(window),
         LogicalOp::Sort(keys) => Op::Sort { keys, fetch: None },
         LogicalOp::Limit { skip, fetch } => {
             // The sort keeps only the top rows.

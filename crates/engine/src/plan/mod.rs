@@ -5,6 +5,7 @@
 
 mod bind;
 pub mod explain;
+mod grouping;
 mod logical;
 mod lower;
 pub mod node;
@@ -12,3 +13,4 @@ mod operators;
 mod optimize;
 pub mod parallel;
 pub mod serial;
+pub mod window;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+pub use super::grouping::{Aggregate, AggregateCall, AggregateFunction, Concatenation, Expansion, OrderKey};
+use super::window::Window;
 use crate::batch::ColumnId;
 use crate::expr::Expr;
 use crate::storage::partition::Partitioner;
@@ -12,7 +14,7 @@ use crate::types::SqlType;
 pub struct Node {
     pub op: Op,
     pub inputs: Vec<Node>,
-    /// Scan, Filter, Join, Sort, Limit and Exchange emit just these out of what they hold, in this order.
+    /// Scan, Filter, Join, Expand, Window, Sort, Limit and Exchange emit just these out of what they hold, in this order.
     /// Empty from a Write upwards: write operators pass on what the next needs by themselves.
     pub output: Vec<Field>,
     /// Estimated.
@@ -38,6 +40,10 @@ pub enum Op {
     Join(Join),
     /// Emits its keys, then its calls. With no keys it always emits one row.
     Aggregate(Aggregate),
+    /// Repeats each row once for each grouping set of a ROLLUP.
+    Expand(Expansion),
+    /// Sorts its input, and adds a column for each call.
+    Window(Window),
     /// Above a Gather of sorted inputs it costs only a merge.
     Sort {
         keys: Vec<SortKey>,
@@ -146,38 +152,17 @@ pub fn emits_alone(kind: JoinKind, side: Side) -> bool {
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct Aggregate {
-    pub keys: Vec<Expr>,
-    pub calls: Vec<AggregateCall>,
-    /// A first phase, which may emit a group more than once.
-    pub partial: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct AggregateCall {
-    pub function: AggregateFunction,
-    /// `None` is `COUNT(*)`. Never `Bool`.
-    pub argument: Option<Expr>,
-    pub distinct: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AggregateFunction {
-    Count,
-    /// Adds up partial counts, as `Int`.
-    CountSum,
-    /// `Double` for doubles; for integers and decimals, `Decimal` of 38 digits and the argument's scale.
-    Sum,
-    Min,
-    Max,
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct SortKey {
     pub column: ColumnId,
     pub descending: bool,
     pub nulls_first: bool,
+}
+
+impl SortKey {
+    pub fn ascending(column: ColumnId) -> Self {
+        Self { column, descending: false, nulls_first: true }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -105,6 +105,9 @@ impl ShownOperator {
                 (_, 0) => plain("HASH DISTINCT", children),
                 _ => plain("HASH GROUP BY", children),
             },
+            Op::Expand(_) => plain("EXPANSION", children),
+            Op::Window(window) if window.sort.is_empty() => plain("WINDOW FUNCTION", children),
+            Op::Window(_) => plain("SORT", children).below("WINDOW FUNCTION", Role::Other),
             Op::Sort { fetch: None, .. } => plain("SORT", children),
             Op::Sort { fetch: Some(fetch), .. } => plain("TOP-N SORT", children).detail(format!("topn({fetch})")),
             Op::Limit { skip, fetch } => {

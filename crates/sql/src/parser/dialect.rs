@@ -61,6 +61,14 @@ impl Dialect for OceanBaseSyntax {
         true
     }
 
+    fn supports_group_by_expr(&self) -> bool {
+        true
+    }
+
+    fn supports_window_function_null_treatment_arg(&self) -> bool {
+        true
+    }
+
     fn supports_outer_join_operator(&self) -> bool {
         true
     }

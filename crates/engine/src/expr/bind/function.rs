@@ -16,7 +16,7 @@ const ANY: usize = usize::MAX;
 pub fn arguments(call: &ast::Function) -> Result<Vec<&ast::Expr>> {
     let unusual = || Error::unsupported(format!("this form of the function {}", call.name));
     let list = match &call.args {
-        _ if call.over.is_some() => return Err(Error::unsupported(format!("the window function {}", call.name))),
+        _ if call.over.is_some() => return Err(Error::unsupported(format!("{} as a window function here", call.name))),
         _ if call.filter.is_some() || !call.within_group.is_empty() => return Err(unusual()),
         FunctionArguments::None => return Ok(Vec::new()),
         FunctionArguments::List(list) if list.duplicate_treatment.is_none() && list.clauses.is_empty() => &list.args,

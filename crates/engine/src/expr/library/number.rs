@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use arrow_buffer::i256;
+
 use super::{BITS, CallRow, Kernel, LibraryFunction, define};
 use crate::types::SqlType::{Double, Int, Text};
 use crate::types::number_text::Numeral;
@@ -35,6 +37,7 @@ pub const FUNCTIONS: &[LibraryFunction] = &[
     define("$BYTES", &[Text], Kernel::Bits(|row| Some(big_endian(row.text(0).as_bytes()).into()))),
     define("$HEX", &[BITS], Kernel::Text(|row, out| write!(out, "{:X}", bits(row, 0)).ok())),
     define("BIN", &[BITS], Kernel::Text(|row, out| write!(out, "{:b}", bits(row, 0)).ok())),
+    define("$VARIANCE", &[Int, BITS, BITS, Int, Int], Kernel::Double(exact_variance)),
     define("$FORMAT", &[Text, Int], Kernel::Text(with_thousands)),
 ];
 
@@ -49,6 +52,15 @@ fn log(row: CallRow) -> f64 {
         _ if first == 0.0 => f64::NAN,
         _ => positive(row.double(1)).ln() / first,
     }
+}
+
+/// Takes the count, the sum, the sum of squares, the values' scale and the divisor: the count, or one less for a sample.
+/// The difference is exact, so it loses nothing when the values lie close together.
+fn exact_variance(row: CallRow) -> f64 {
+    let [count, sum, squares] = [0, 1, 2].map(|position| i256::from_i128(row.wide(position)));
+    let (low, high) = count.wrapping_mul(squares).wrapping_sub(sum.wrapping_mul(sum)).to_parts();
+    let spread = high as f64 * 2_f64.powi(128) + low as f64;
+    spread / (row.int(0) as f64 * row.int(4) as f64 * 100_f64.powi(row.int(3) as i32))
 }
 
 fn atan(row: CallRow) -> f64 {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod comparison;
+mod variance;
 
 use std::sync::Arc;
 
@@ -145,6 +146,11 @@ impl Expr {
     pub(super) fn library(name: &str, arguments: Vec<Self>) -> Result<Self> {
         let builtin = library::find(name).ok_or_else(|| Error::unsupported(format!("the function {name}")))?;
         Self::builtin(builtin, arguments)
+    }
+
+    /// The values as one text, which is NULL if any of them is.
+    pub fn concatenated(mut values: Vec<Self>) -> Result<Self> {
+        if values.len() == 1 { values.remove(0).stored().cast(SqlType::Text) } else { Self::library("CONCAT", values) }
     }
 
     /// The implicit conversion; nothing is added when the type is already right.

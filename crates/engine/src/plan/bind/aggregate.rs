@@ -1,19 +1,37 @@
-//! GROUP BY and the aggregate functions.
+//! The aggregate functions, over groups or over windows.
 
-use sqlparser::ast::{self, Spanned};
+use itertools::Itertools;
+use sqlparser::ast::{self, FunctionArgumentClause as ArgumentClause};
 use sqlparser::tokenizer::Span;
 
-use super::scope::{self, Clause, Frame};
+use super::query::order_key;
+use super::scope::{self, Frame};
 use super::{Binder, refuse};
 use crate::batch::ColumnId;
 use crate::error::{Error, Result};
+use crate::expr::bind::constant;
 use crate::expr::{Expr, Function};
 use crate::plan::logical::columns::PlanColumns;
-use crate::plan::logical::dependency;
-use crate::plan::logical::relation::{LogicalOp, Relation};
 use crate::plan::logical::terms::{self, ColumnSet};
-use crate::plan::node::{AggregateCall, AggregateFunction};
-use crate::types::SqlType;
+use crate::plan::node::{AggregateCall, AggregateFunction, Concatenation, OrderKey};
+use crate::types::{SqlType, Value};
+
+pub const NAMES: [&str; 14] = [
+    "count",
+    "sum",
+    "min",
+    "max",
+    "avg",
+    "group_concat",
+    "listagg",
+    "variance",
+    "var_pop",
+    "var_samp",
+    "std",
+    "stddev",
+    "stddev_pop",
+    "stddev_samp",
+];
 
 /// The digits that AVG prints beyond those of its argument.
 const AVERAGE_DIGITS: u8 = 4;
@@ -27,177 +45,149 @@ pub fn add_call(
     if call.function == AggregateFunction::Count && !call.distinct {
         call.argument = call.argument.filter(|argument| !columns.never_null(argument));
     }
-    let repeatable = !call.argument.as_ref().is_some_and(Expr::is_volatile);
+    let repeatable = !call.expressions().any(Expr::is_volatile);
     if let Some((id, _)) = calls.iter().find(|(_, known)| repeatable && *known == call) {
         return columns.read(*id);
     }
-    let id = columns.add(match (call.function, call.argument.as_ref().map(|argument| argument.ty)) {
-        (AggregateFunction::Sum, Some(SqlType::Int)) => SqlType::Decimal { precision: 38, scale: 0 },
-        (AggregateFunction::Sum, Some(SqlType::Decimal { scale, .. })) => SqlType::Decimal { precision: 38, scale },
-        (AggregateFunction::Sum | AggregateFunction::Min | AggregateFunction::Max, Some(ty)) => ty,
-        _ => SqlType::Int,
-    });
+    let id = columns.add(call.result_type());
     calls.push((id, call));
     columns.read(id)
 }
 
+/// The function `name` of what is `written` in its brackets, in terms of the calls that operators carry out. `add`
+/// returns the result of one of those.
+pub fn compose(name: &str, written: AggregateCall, add: &mut dyn FnMut(AggregateCall) -> Expr) -> Result<Expr> {
+    use AggregateFunction::{Count, Max, Min, Sum};
+    let (Some(argument), None) = (written.argument.clone(), &written.concatenation) else { return Ok(add(written)) };
+    let (scale, argument, distinct) = (argument.ty.scale(), argument.unrounded(), written.distinct);
+    let mut call =
+        |function, argument: &Expr, distinct| add(AggregateCall::new(function, Some(argument.clone()), distinct));
+    Ok(match name {
+        "count" => call(Count, &argument, distinct),
+        "min" => call(Min, &argument, false).shown_with_scale(scale),
+        "max" => call(Max, &argument, false).shown_with_scale(scale),
+        "sum" => call(Sum, &summable(argument)?, distinct).shown_with_scale(scale),
+        "avg" => {
+            let argument = summable(argument)?;
+            let parts = vec![call(Sum, &argument, distinct), call(Count, &argument, distinct)];
+            Expr::call(Function::Divide, parts)?.shown_with_scale(scale + AVERAGE_DIGITS)
+        }
+        _ => {
+            let clauses =
+                [(distinct, "DISTINCT in a variance"), (argument.is_volatile(), "a variance of random values")];
+            refuse(&clauses, Span::empty)?;
+            let [value, square] = summable(argument)?.with_square()?;
+            let (count, sum, squares) =
+                (call(Count, &value, false), call(Sum, &value, false), call(Sum, &square, false));
+            let variance = Expr::variance(count, sum, squares, name.ends_with("_samp"))?;
+            if name.starts_with("std") { variance.square_root()? } else { variance }
+        }
+    })
+}
+
 impl Binder<'_> {
-    /// `name` is in lower case.
+    /// `name` is one of `NAMES`.
     pub(super) fn aggregate(&mut self, name: &str, function: &ast::Function) -> Result<Expr> {
-        let shown = name.to_uppercase();
-        let ast::FunctionArguments::List(list) = &function.args else {
-            return Err(Error::invalid(format!("{shown} takes one argument")));
-        };
-        let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
-        let has_clause =
-            !list.clauses.is_empty() || !function.within_group.is_empty() || function.null_treatment.is_some();
-        let clauses = [
-            (function.filter.is_some(), "FILTER after an aggregate"),
-            (has_clause || function.parameters != ast::FunctionArguments::None, "a clause in an aggregate"),
-            (name == "count" && distinct && list.args.len() > 1, "COUNT(DISTINCT) of several expressions"),
-        ];
-        refuse(&clauses, Span::empty)?;
         let subqueries = self.frame().subqueries.len();
-        let argument = match &list.args[..] {
-            [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Wildcard)] if name == "count" && !distinct => None,
-            [_] => {
-                let outer = std::mem::replace(&mut self.frame().in_aggregate, true);
-                let argument = self.expr(scope::arguments(function)?[0])?;
-                self.frame().in_aggregate = outer;
-                Some(argument.stored())
-            }
-            _ => return Err(Error::invalid(format!("{shown} takes one argument"))),
-        };
+        let outer = std::mem::replace(&mut self.frame().in_aggregate, true);
+        let written = self.aggregate_arguments(name, function)?;
+        self.frame().in_aggregate = outer;
 
         // An aggregate belongs to the innermost query whose columns it reads.
-        let read = terms::columns_of(&argument);
+        let read = terms::columns_of(written.expressions());
         let innermost = self.frames.len() - 1;
         let has_subquery = self.frame().subqueries.len() > subqueries;
         let owner = if has_subquery || innermost == 0 { None } else { owner(&self.frames, &read) };
         let frame = &mut self.frames[owner.unwrap_or(innermost)];
-        if !frame.allows_aggregates() || frame.calls.iter().any(|(id, _)| read.contains(id)) {
-            return Err(Error::invalid(format!(
-                "invalid use of the group function {shown} in {}",
-                frame.clause.name()
-            )));
+        if !frame.allows_aggregates() || !frame.results_of_groups().is_disjoint(&read) {
+            let (shown, clause) = (name.to_uppercase(), frame.clause.name());
+            return Err(Error::invalid(format!("invalid use of the group function {shown} in {clause}")));
+        }
+        compose(name, written, &mut |call| add_call(&mut frame.calls, call, &mut self.columns))
+    }
+
+    /// What stands in the function's brackets, as a COUNT or a concatenation of it.
+    pub(super) fn aggregate_arguments(&mut self, name: &str, function: &ast::Function) -> Result<AggregateCall> {
+        let takes_one = || Error::invalid(format!("{} takes one argument", name.to_uppercase()));
+        let ast::FunctionArguments::List(list) = &function.args else { return Err(takes_one()) };
+        let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
+        let concatenates = matches!(name, "group_concat" | "listagg");
+        let has_clause = (!concatenates && (!list.clauses.is_empty() || !function.within_group.is_empty()))
+            || function.null_treatment.is_some()
+            || function.parameters != ast::FunctionArguments::None;
+        let clauses = [
+            (function.filter.is_some(), "FILTER after an aggregate"),
+            (has_clause, "a clause in an aggregate"),
+            (name == "count" && distinct && list.args.len() > 1, "COUNT(DISTINCT) of several expressions"),
+            (
+                name == "group_concat" && distinct && list.args.len() > 1,
+                "GROUP_CONCAT(DISTINCT) of several expressions",
+            ),
+        ];
+        refuse(&clauses, Span::empty)?;
+        let argument = match &list.args[..] {
+            [_, ..] if concatenates => return self.concatenation(name, function, &list.clauses, distinct),
+            [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Wildcard)] if name == "count" && !distinct => None,
+            [_] => Some(self.expr(scope::arguments(function)?[0])?.stored()),
+            _ => return Err(takes_one()),
+        };
+        Ok(AggregateCall::new(AggregateFunction::Count, argument, distinct))
+    }
+
+    fn concatenation(
+        &mut self,
+        name: &str,
+        function: &ast::Function,
+        clauses: &[ArgumentClause],
+        distinct: bool,
+    ) -> Result<AggregateCall> {
+        let mut arguments = scope::arguments(function)?;
+        let (mut separator, max_bytes) = match (name, &arguments[..]) {
+            ("group_concat", _) => (",".to_owned(), self.group_concat_max_len()),
+            (_, [_]) => (String::new(), usize::MAX),
+            (_, [_, separator]) => {
+                let separator = constant(separator, self.environment)?;
+                arguments.pop();
+                (separator.print(separator.sql_type()).unwrap_or_default(), usize::MAX)
+            }
+            _ => return Err(Error::invalid("LISTAGG takes a value and a separator")),
+        };
+        let mut written_order = &function.within_group;
+        for clause in clauses {
+            match clause {
+                ArgumentClause::OrderBy(keys) => written_order = keys,
+                ArgumentClause::Separator(text) if let Some(text) = text.value.clone().into_string() => {
+                    separator = text
+                }
+                ArgumentClause::OnOverflow(ast::ListAggOnOverflow::Error) => {}
+                other => return Err(Error::unsupported(format!("{other} in {}", name.to_uppercase()))),
+            }
         }
 
-        let scale = argument.as_ref().map_or(0, |argument| argument.ty.scale());
-        let argument = match argument.map(Expr::unrounded) {
-            Some(argument) if matches!(name, "sum" | "avg") => Some(summable(argument)?),
-            other => other,
-        };
-        let mut call = |function, distinct| {
-            add_call(
-                &mut frame.calls,
-                AggregateCall { function, argument: argument.clone(), distinct },
-                &mut self.columns,
-            )
-        };
-        Ok(match name {
-            "count" => call(AggregateFunction::Count, distinct),
-            "sum" => call(AggregateFunction::Sum, distinct).shown_with_scale(scale),
-            "min" => call(AggregateFunction::Min, false).shown_with_scale(scale),
-            "max" => call(AggregateFunction::Max, false).shown_with_scale(scale),
-            _ => Expr::call(
-                Function::Divide,
-                vec![call(AggregateFunction::Sum, distinct), call(AggregateFunction::Count, distinct)],
-            )?
-            .shown_with_scale(scale + AVERAGE_DIGITS),
+        let values: Vec<Expr> = arguments.into_iter().map(|argument| self.expr(argument)).try_collect()?;
+        let mut order = Vec::new();
+        for key in written_order {
+            // In GROUP_CONCAT a number is a position among the values.
+            let position = key.expr.to_string().parse::<usize>().ok().and_then(|ordinal| ordinal.checked_sub(1));
+            let numbered = position.and_then(|position| values.get(position)).cloned();
+            order.push(order_key(numbered.map_or_else(|| self.expr(&key.expr), Ok)?.unrounded().stored(), key)?);
+        }
+        for value in values.iter().filter(|value| !value.is_volatile()).map(|value| value.clone().stored()) {
+            if order.iter().all(|key| key.value != value) {
+                order.push(OrderKey { value, descending: false, nulls_first: true });
+            }
+        }
+        Ok(AggregateCall {
+            concatenation: Some(Concatenation { order, separator, max_bytes }),
+            ..AggregateCall::new(AggregateFunction::Concat, Some(Expr::concatenated(values)?), distinct)
         })
     }
 
-    pub(super) fn group_by(&mut self, group_by: &ast::GroupByExpr) -> Result<()> {
-        let ast::GroupByExpr::Expressions(keys, modifiers) = group_by else {
-            return Err(Error::unsupported("GROUP BY ALL"));
-        };
-        if let Some(modifier) = modifiers.first() {
-            return Err(Error::unsupported(format!("GROUP BY ... {modifier}")).at(group_by.span()));
+    fn group_concat_max_len(&self) -> usize {
+        match self.environment.variables.lock().get("@@group_concat_max_len") {
+            Some(Value::Int(bytes)) => usize::try_from(*bytes).unwrap_or(usize::MAX),
+            _ => usize::MAX,
         }
-        self.frame().clause = Clause::GroupBy;
-        for written in keys {
-            let key = self.ordinal_or_expr(written)?;
-            let frame = self.frame();
-            if terms::reads_any(&key, &frame.calls.iter().map(|(id, _)| *id).collect()) {
-                return Err(Error::invalid(format!("can't group on '{written}', an aggregate")).at(written.span()));
-            }
-            // Expressions over a quotient read its hidden digits.
-            frame.keys.push(key.unrounded());
-        }
-        Ok(())
-    }
-
-    /// Gives each distinct key the column that an aggregate of the relation emits it as.
-    pub(super) fn key_columns(&mut self, relation: &Relation, values: Vec<Expr>) -> Vec<(ColumnId, Expr)> {
-        let own = relation.columns();
-        let mut keys: Vec<(ColumnId, Expr)> = Vec::new();
-        for value in values {
-            let key = value.stored();
-            if keys.iter().all(|(_, known)| *known != key) {
-                keys.push((
-                    key.as_column().filter(|id| own.contains(id)).unwrap_or_else(|| self.columns.add_for(&key)),
-                    key,
-                ));
-            }
-        }
-        keys
-    }
-
-    /// Groups the rows. The expressions `above` it, and the subqueries left in the frame, then read the groups.
-    pub(super) fn group(&mut self, relation: Relation, frame: &mut Frame, above: Vec<&mut Expr>) -> Result<Relation> {
-        let mut calls = std::mem::take(&mut frame.calls);
-        let mut read_below =
-            terms::columns_of(frame.keys.iter().chain(calls.iter().flat_map(|(_, call)| &call.argument)));
-        let mut below = Vec::new();
-        for position in (0..frame.subqueries.len()).rev() {
-            if !frame.subqueries[position].provided().is_disjoint(&read_below) {
-                read_below.extend(frame.subqueries[position].read());
-                below.insert(0, frame.subqueries.remove(position));
-            }
-        }
-        let relation = self.join_subqueries(relation, below)?;
-        let mut keys = self.key_columns(&relation, frame.keys.clone());
-
-        let mut above: Vec<&mut Expr> = above.into_iter().map(|expr| &mut *expr).collect();
-        for subquery in &mut frame.subqueries {
-            above.extend(&mut subquery.on);
-            above.extend(subquery.relation.operators_mut().into_iter().flat_map(LogicalOp::expressions_mut));
-        }
-        // A key that is a truth value is emitted as a number.
-        let mut grouped = Vec::new();
-        for written in frame.keys.iter().filter(|key| !key.columns().is_empty() || key.is_volatile()) {
-            let stored = written.clone().stored();
-            for (id, _) in keys.iter().filter(|(_, key)| *key == stored) {
-                grouped.push((written, self.columns.read(*id).cast(written.ty)?));
-            }
-        }
-        for expr in &mut above {
-            terms::replace(expr, &|part| grouped.iter().find(|(key, _)| *key == part).map(|(_, read)| read.clone()));
-        }
-
-        let key_ids: ColumnSet = keys.iter().map(|(id, _)| *id).collect();
-        let loose = &(&terms::columns_of(above.iter().map(|expr| &**expr)) & &relation.columns()) - &key_ids;
-        if !loose.is_empty() {
-            let determined = dependency::determined(&relation, key_ids);
-            if let Some(ungrouped) = loose.difference(&determined).next() {
-                return Err(not_grouped(frame, *ungrouped));
-            }
-        }
-        if keys.is_empty() {
-            // There is a row even for no input, which a key would take away.
-            for id in loose {
-                let call = AggregateCall {
-                    function: AggregateFunction::Min,
-                    argument: Some(self.columns.read(id)),
-                    distinct: false,
-                };
-                let only_value = [(id, add_call(&mut calls, call, &mut self.columns))];
-                above.iter_mut().for_each(|expr| **expr = terms::inline(expr, &only_value));
-            }
-        } else {
-            keys.extend(loose.into_iter().map(|id| (id, self.columns.read(id))));
-        }
-        Ok(relation.under(LogicalOp::Aggregate { keys, calls }))
     }
 }
 
@@ -216,14 +206,4 @@ fn summable(argument: Expr) -> Result<Expr> {
         SqlType::Date | SqlType::DateTime { .. } => Err(Error::unsupported("SUM or AVG of dates")),
         _ => argument.cast(SqlType::Double),
     }
-}
-
-fn not_grouped(frame: &Frame, id: ColumnId) -> Error {
-    let mut columns = frame.names.sources.iter().flat_map(|source| &source.columns);
-    let name = columns.find(|column| column.value.columns().contains(&id)).map_or("", |column| &column.name);
-    let span = frame.mentions.iter().find(|(mentioned, _)| *mentioned == id).map_or(Span::empty(), |(_, span)| *span);
-    Error::invalid(format!(
-        "column '{name}' is not in GROUP BY and may differ within a group; group by it or use MIN({name})"
-    ))
-    .at(span)
 }

@@ -3,6 +3,8 @@
 mod aggregate;
 mod assign;
 mod from;
+mod grouping;
+mod grouping_sets;
 mod guard;
 mod insert;
 mod merge;
@@ -13,6 +15,9 @@ mod scope;
 mod select;
 mod subquery;
 mod update;
+mod window;
+mod window_frame;
+mod window_sorts;
 
 use std::collections::HashMap;
 

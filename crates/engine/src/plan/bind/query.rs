@@ -15,7 +15,7 @@ use crate::expr::bind::constant;
 use crate::expr::{Comparator, Expr};
 use crate::plan::logical::relation::{self, LogicalJoin, LogicalOp, Relation};
 use crate::plan::logical::terms;
-use crate::plan::node::SortKey;
+use crate::plan::node::{OrderKey, SortKey};
 use crate::types::{SqlType, Value};
 use pxtune_sql::reads_table;
 
@@ -43,12 +43,6 @@ pub struct NamedQuery {
     frames: usize,
     recursive: bool,
     used: bool,
-}
-
-pub struct OrderKey {
-    pub value: Expr,
-    descending: bool,
-    nulls_first: bool,
 }
 
 impl Binder<'_> {
@@ -227,6 +221,7 @@ impl Binder<'_> {
         if !self.frame().calls.is_empty() {
             return Err(Error::invalid("invalid use of a group function in the ORDER BY clause").at(order_by[0].span()));
         }
+        refuse(&[(!self.frame().windows.is_empty(), "a window function in this ORDER BY")], || order_by[0].span())?;
         let relation = self.join_pending(relation)?;
         Ok(self.sort(relation, order))
     }
@@ -234,15 +229,11 @@ impl Binder<'_> {
     pub(super) fn order(&mut self, order_by: &[ast::OrderByExpr]) -> Result<Vec<OrderKey>> {
         self.frame().clause = Clause::OrderBy;
         let order = |key: &ast::OrderByExpr| {
-            let by_operator = matches!(key.options.sort, Some(ast::OrderBySort::Using(_)));
-            refuse(&[(by_operator, "ORDER BY ... USING"), (key.with_fill.is_some(), "WITH FILL")], || key.span())?;
             let aliased = match without_brackets(&key.expr) {
                 ast::Expr::Identifier(name) => names::find(&self.frame().items, name, Clause::OrderBy.name())?.cloned(),
                 _ => None,
             };
-            let value = aliased.map_or_else(|| self.ordinal_or_expr(&key.expr), Ok)?;
-            let descending = matches!(key.options.sort, Some(ast::OrderBySort::Desc));
-            Ok(OrderKey { value, descending, nulls_first: key.options.nulls_first.unwrap_or(!descending) })
+            order_key(aliased.map_or_else(|| self.ordinal_or_expr(&key.expr), Ok)?, key)
         };
         order_by.iter().map(order).collect()
     }
@@ -302,6 +293,14 @@ impl Binder<'_> {
         };
         whole.ok_or_else(|| Error::invalid(format!("{count} is not a number of rows")).at(count.span()))
     }
+}
+
+/// The value with the direction that is written after it.
+pub fn order_key(value: Expr, written: &ast::OrderByExpr) -> Result<OrderKey> {
+    let by_operator = matches!(written.options.sort, Some(ast::OrderBySort::Using(_)));
+    refuse(&[(by_operator, "ORDER BY ... USING"), (written.with_fill.is_some(), "WITH FILL")], || written.span())?;
+    let descending = matches!(written.options.sort, Some(ast::OrderBySort::Desc));
+    Ok(OrderKey { value, descending, nulls_first: written.options.nulls_first.unwrap_or(!descending) })
 }
 
 /// Where a query begins, without the walk over all of it that its whole span takes.

@@ -3,9 +3,12 @@
 use sqlparser::ast::{self, Ident, Spanned};
 use sqlparser::tokenizer::Span;
 
+use super::aggregate;
+use super::grouping_sets::GroupingSets;
 use super::guard::guard;
 use super::names::{self, Named, Names};
 use super::subquery::Test;
+use super::window::PendingWindow;
 use super::{Binder, is_keyword};
 use crate::batch::ColumnId;
 use crate::error::{Error, Result};
@@ -13,7 +16,7 @@ use crate::expr::Expr;
 use crate::expr::bind::{self, Environment, Scope};
 use crate::plan::logical::decorrelate::Subquery;
 use crate::plan::logical::relation::{self, Relation};
-use crate::plan::logical::terms;
+use crate::plan::logical::terms::{self, ColumnSet};
 use crate::plan::node::AggregateCall;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -52,6 +55,13 @@ pub struct Frame {
     pub keys: Vec<Expr>,
     pub calls: Vec<(ColumnId, AggregateCall)>,
     pub in_aggregate: bool,
+    /// Present for ROLLUP and its kin.
+    pub sets: Option<GroupingSets>,
+    /// The column that stands for each `GROUPING(key)` until the rows are grouped.
+    pub groupings: Vec<(ColumnId, Expr)>,
+    /// Those of the WINDOW clause.
+    pub named_windows: Vec<ast::NamedWindowDefinition>,
+    pub windows: Vec<PendingWindow>,
     /// Those met since the last were joined.
     pub subqueries: Vec<Subquery>,
     /// Where columns were named outside aggregates, to point at one that is not grouped.
@@ -61,6 +71,17 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// The columns that exist only once the rows are grouped.
+    pub fn results_of_groups(&self) -> ColumnSet {
+        let results = self.calls.iter().map(|(id, _)| *id).chain(self.groupings.iter().map(|(id, _)| *id));
+        results.chain(self.window_results()).collect()
+    }
+
+    /// The columns that its window functions will add.
+    pub fn window_results(&self) -> ColumnSet {
+        self.windows.iter().map(|window| window.id).collect()
+    }
+
     pub fn allows_aggregates(&self) -> bool {
         matches!(self.clause, Clause::Select | Clause::Having | Clause::OrderBy) && !self.in_aggregate
     }
@@ -132,12 +153,14 @@ impl Binder<'_> {
 
     fn function(&mut self, function: &ast::Function) -> Result<Option<Expr>> {
         let name = super::last_part(&function.name)?;
-        if function.over.is_some() {
-            return Err(Error::unsupported(format!("the window function {}", name.value.to_uppercase())).at(name.span));
-        }
         let lower_name = name.value.to_lowercase();
         match lower_name.as_str() {
-            "count" | "sum" | "min" | "max" | "avg" => self.aggregate(&lower_name, function).map(Some),
+            _ if let Some(over) = &function.over => self.window_function(&lower_name, function, over).map(Some),
+            _ if aggregate::NAMES.contains(&lower_name.as_str()) => self.aggregate(&lower_name, function).map(Some),
+            _ if super::window::NAMES.contains(&lower_name.as_str()) => {
+                Err(Error::invalid(format!("{} needs OVER (...) after it", name.value.to_uppercase())))
+            }
+            "grouping" | "grouping_id" => self.grouping(function).map(Some),
             "default" => Err(Error::unsupported("the function DEFAULT")),
             "values" => self.inserted_value(function).map(Some),
             _ if self.catalog.stored_functions.contains(&lower_name) => {

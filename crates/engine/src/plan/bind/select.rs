@@ -4,14 +4,17 @@ use itertools::Itertools;
 use sqlparser::ast::{self, BinaryOperator, SelectItem, Spanned};
 
 use super::from::FromRows;
+use super::grouping_sets::has_sets;
 use super::names::{Named, Names};
 use super::query::Selected;
 use super::scope::Clause;
 use super::subquery::{Test, comparison};
+use super::window::PendingWindow;
 use super::{Binder, is_keyword, last_part, refuse, without_brackets};
 use crate::batch::ColumnId;
 use crate::error::{Error, Result};
 use crate::expr::{Comparator, Expr};
+use crate::plan::logical::decorrelate::Subquery;
 use crate::plan::logical::relation::{self, LogicalOp, Relation};
 use crate::plan::logical::terms;
 
@@ -22,8 +25,12 @@ impl Binder<'_> {
         let number = self.block_numbers.get(&span.start).unwrap_or(&1);
         let block =
             self.open_block(format!("sel${number}"), &select.optimizer_hints).map_err(|error| error.at(span))?;
-        let FromRows { relation, names } = self.tables(&select.from, block)?;
+        let FromRows { mut relation, mut names } = self.tables(&select.from, block)?;
+        if has_sets(&select.group_by) {
+            relation = self.separate_names(relation, &mut names);
+        }
         self.enter(names, Clause::Where);
+        self.frame().named_windows.clone_from(&select.named_window);
         let mut relation = self.where_clause(relation, select.selection.as_ref())?;
         self.frame().clause = Clause::Select;
         for item in &select.projection {
@@ -48,23 +55,45 @@ impl Binder<'_> {
 
         let mut frame = self.leave();
         let mut items = std::mem::take(&mut frame.items);
-        let is_grouped = !frame.keys.is_empty() || !frame.calls.is_empty();
+        let (mut late, mut windows) = (frame.window_results(), std::mem::take(&mut frame.windows));
+        if having.as_ref().is_some_and(|having| terms::reads_any(having, &late)) {
+            return Err(
+                Error::invalid("HAVING cannot read a window function; select it in a derived table first").at(span)
+            );
+        }
+        let is_grouped =
+            !frame.keys.is_empty() || !frame.calls.is_empty() || !frame.groupings.is_empty() || frame.sets.is_some();
         if is_grouped {
             // A single row needs no order, whatever ORDER BY names.
-            order.retain(|_| !frame.keys.is_empty());
+            order.retain(|_| !frame.keys.is_empty() || frame.sets.is_some());
             let above = (items.iter_mut().map(|item| &mut item.value))
                 .chain(volatile.iter_mut().map(|(_, value)| value))
                 .chain(&mut having)
+                .chain(windows.iter_mut().flat_map(PendingWindow::expressions_mut))
                 .chain(order.iter_mut().map(|key| &mut key.value));
             relation = self.group(relation, &mut frame, above.collect()).map_err(|error| error.at(span))?;
         }
         // The others wait until the rows are sorted, so that `@n := @n + 1` numbers them in order.
         let mut read_early = terms::columns_of(having.iter().chain(order.iter().map(|key| &key.value)));
         read_early.extend(frame.subqueries.iter().flat_map(|subquery| subquery.read()));
-        let early = volatile.extract_if(.., |(id, _)| read_early.contains(id)).collect();
+        read_early
+            .extend(windows.iter_mut().flat_map(PendingWindow::expressions_mut).flat_map(|value| value.columns()));
+        let mut early = volatile.extract_if(.., |(id, _)| read_early.contains(id)).collect_vec();
         items.iter_mut().for_each(|item| item.value = terms::inline(&item.value, &volatile));
-        let relation = self.join_subqueries(relation, frame.subqueries)?.compute(early);
+
+        // What reads a window function comes after the windows, and all else before them.
+        let mut subqueries = frame.subqueries;
+        let reads_late = |subquery: &mut Subquery| {
+            let reads_late = !subquery.read().is_disjoint(&late);
+            late.extend(subquery.provided().into_iter().filter(|_| reads_late));
+            reads_late
+        };
+        let late_subqueries = subqueries.extract_if(.., reads_late).collect();
+        let late_values = early.extract_if(.., |(_, value)| terms::reads_any(value, &late)).collect();
+        let relation = self.join_subqueries(relation, subqueries)?.compute(early);
         let relation = relation.filter(having.map(terms::conjuncts).unwrap_or_default());
+        let relation = self.add_windows(relation, windows).map_err(|error| error.at(span))?;
+        let relation = self.join_subqueries(relation, late_subqueries)?.compute(late_values);
 
         let tables = if is_grouped { Names::default() } else { frame.names };
         let mut selected = Selected { relation, items, tables };
@@ -207,7 +236,6 @@ fn refuse_foreign_clauses(select: &ast::Select) -> Result<()> {
         (!select.cluster_by.is_empty(), "CLUSTER BY"),
         (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
         (!select.sort_by.is_empty(), "SORT BY"),
-        (!select.named_window.is_empty(), "WINDOW"),
         (select.qualify.is_some(), "QUALIFY"),
         (select.value_table_mode.is_some(), "SELECT AS"),
         (select.projection.is_empty(), "an empty select list"),

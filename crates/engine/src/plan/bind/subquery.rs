@@ -108,8 +108,7 @@ impl Binder<'_> {
     fn call(&mut self, calls: &mut Calls, function: AggregateFunction, argument: Option<&Expr>) -> Expr {
         let scale = argument.map_or(0, |argument| argument.ty.scale());
         let argument = argument.map(|argument| argument.clone().unrounded().stored());
-        add_call(calls, AggregateCall { function, argument, distinct: false }, &mut self.columns)
-            .shown_with_scale(scale)
+        add_call(calls, AggregateCall::new(function, argument, false), &mut self.columns).shown_with_scale(scale)
     }
 
     /// Whether the rows that `calls` aggregate are not none, and whether `value` is NULL in any of them.
@@ -179,7 +178,7 @@ impl Binder<'_> {
         let mut keys = take_order(&mut rows.relation);
         // Several values must come from one row, so all but the last break ties.
         let ids = rows.relation.hold(&mut rows.values, &mut self.columns);
-        keys.extend(ids.into_iter().skip(1).map(|column| SortKey { column, descending: false, nulls_first: true }));
+        keys.extend(ids.into_iter().skip(1).map(SortKey::ascending));
         if !keys.is_empty() && rows.relation.is_volatile() {
             return Err(Error::unsupported("a random or assigned value in a correlated LIMIT 1").at(rows.span));
         }

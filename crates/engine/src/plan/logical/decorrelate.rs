@@ -89,7 +89,8 @@ impl Lifter<'_> {
                 terms.extend(local.extract_if(.., |term| terms::reads_any(term, &self.visible)));
                 Ok(Lifted { relation: relation.filter(local), terms })
             }
-            LogicalOp::Compute(_) => {
+            LogicalOp::Window(_) => Err(Error::unsupported("a window function in a correlated subquery")),
+            LogicalOp::Compute(_) | LogicalOp::Expand(_) => {
                 let input = self.close_if_read(inputs.remove(0), op.expressions_mut())?;
                 Ok(Lifted { relation: input.relation.under(op), ..input })
             }
@@ -139,7 +140,7 @@ impl Lifter<'_> {
     ) -> Result<Lifted> {
         let inner = input.relation.columns();
         let passes = |term: &Expr| !terms::reads_any(term, &inner) || Equality::across(term, &inner).is_some();
-        let arguments = calls.iter_mut().filter_map(|(_, call)| call.argument.as_mut());
+        let arguments = calls.iter_mut().flat_map(|(_, call)| call.expressions_mut());
         let read = keys.iter_mut().map(|(_, key)| key).chain(arguments).collect();
         input =
             if input.terms.iter().all(passes) { self.close_if_read(input, read)? } else { self.close(input, read)? };
@@ -190,8 +191,12 @@ impl Lifter<'_> {
     fn close(&mut self, Lifted { relation, terms: mut on }: Lifted, above: Vec<&mut Expr>) -> Result<Lifted> {
         let read = &terms::columns_of(on.iter().chain(above.iter().map(|expr| &**expr))) & &self.visible;
         let supplier = supplier(self.outer, &read);
-        if supplier.operators().iter().any(|op| op.is_volatile() || matches!(op, LogicalOp::Limit { .. })) {
-            return Err(Error::unsupported("this kind of correlated subquery over random or LIMITed rows"));
+        let is_unrepeatable = |op: &LogicalOp| match op {
+            LogicalOp::Window(window) => window.depends_on_ties() || op.is_volatile(),
+            _ => op.is_volatile() || matches!(op, LogicalOp::Limit { .. }),
+        };
+        if supplier.operators().into_iter().any(is_unrepeatable) {
+            return Err(Error::unsupported("this kind of correlated subquery over random, numbered or LIMITed rows"));
         }
         let (copy, mut renaming) = supplier.duplicate(self.columns)?;
         renaming.retain(|id, _| read.contains(id));

@@ -32,7 +32,7 @@ fn is_unique(relation: &Relation, columns: &ColumnSet) -> bool {
         LogicalOp::Aggregate { keys, .. } => keys.iter().all(|(id, _)| columns.contains(id)),
         LogicalOp::Limit { fetch: Some(0 | 1), .. } => true,
         LogicalOp::Values { rows, .. } => rows.len() <= 1,
-        LogicalOp::Union { .. } => false,
+        LogicalOp::Union { .. } | LogicalOp::Expand(_) => false,
         LogicalOp::Join { kind, .. } if kind.shows_right() => false,
         _ => is_unique(&relation.inputs[0], columns),
     }

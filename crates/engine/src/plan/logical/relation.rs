@@ -5,7 +5,8 @@ use super::terms::{self, ColumnSet, Renaming};
 use crate::batch::ColumnId;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
-use crate::plan::node::{AggregateCall, Scan, SortKey};
+use crate::plan::node::{AggregateCall, Expansion, Scan, SortKey};
+use crate::plan::window::Window;
 
 /// The most tables and subqueries that are joined to each other.
 pub const MAX_JOINED: usize = 128;
@@ -48,6 +49,8 @@ pub enum LogicalOp {
         keys: Vec<(ColumnId, Expr)>,
         calls: Vec<(ColumnId, AggregateCall)>,
     },
+    Expand(Expansion),
+    Window(Window),
     Sort(Vec<SortKey>),
     Limit {
         skip: u64,
@@ -80,28 +83,29 @@ impl LogicalJoin {
 
 /// Lists an operator's expressions, by shared or by mutable reference.
 macro_rules! expressions {
-    ($op:expr, $iter:ident) => {
+    ($op:expr, $iter:ident, $of_call:ident) => {
         match $op {
             LogicalOp::Scan(scan) => scan.filter.$iter().collect(),
             LogicalOp::Values { rows, .. } => rows.$iter().flatten().collect(),
             LogicalOp::Filter(terms) | LogicalOp::Join { on: terms, .. } => terms.$iter().collect(),
             LogicalOp::Compute(computed) => computed.$iter().map(|(_, value)| value).collect(),
             LogicalOp::Aggregate { keys, calls } => {
-                let arguments = calls.$iter().flat_map(|(_, call)| call.argument.$iter());
+                let arguments = calls.$iter().flat_map(|(_, call)| call.$of_call());
                 keys.$iter().map(|(_, key)| key).chain(arguments).collect()
             }
-            LogicalOp::Sort(_) | LogicalOp::Limit { .. } | LogicalOp::Union { .. } => Vec::new(),
+            LogicalOp::Window(window) => window.calls.$iter().flat_map(|(_, call)| call.$of_call()).collect(),
+            LogicalOp::Expand(_) | LogicalOp::Sort(_) | LogicalOp::Limit { .. } | LogicalOp::Union { .. } => Vec::new(),
         }
     };
 }
 
 impl LogicalOp {
     pub fn expressions(&self) -> Vec<&Expr> {
-        expressions!(self, iter)
+        expressions!(self, iter, expressions)
     }
 
     pub fn expressions_mut(&mut self) -> Vec<&mut Expr> {
-        expressions!(self, iter_mut)
+        expressions!(self, iter_mut, expressions_mut)
     }
 
     /// The columns that it brings into being.
@@ -111,6 +115,10 @@ impl LogicalOp {
             Self::Values { columns, .. } | Self::Union { columns, .. } => columns.clone(),
             Self::Compute(computed) => computed.iter().map(|(id, _)| *id).collect(),
             Self::Join { kind: LogicalJoin::Mark(mark), .. } => vec![*mark],
+            Self::Expand(expansion) => {
+                expansion.copies.iter().map(|(id, _)| *id).chain([expansion.set_number]).collect()
+            }
+            Self::Window(window) => window.calls.iter().map(|(id, _)| *id).collect(),
             Self::Aggregate { keys, calls } => {
                 keys.iter().map(|(id, _)| *id).chain(calls.iter().map(|(id, _)| *id)).collect()
             }
@@ -123,6 +131,10 @@ impl LogicalOp {
         match self {
             Self::Sort(keys) => keys.iter().map(|key| key.column).collect(),
             Self::Union { branches, .. } => branches.iter().flatten().copied().collect(),
+            Self::Expand(expansion) => expansion.copies.iter().map(|(_, source)| *source).collect(),
+            Self::Window(window) => {
+                window.sort.iter().map(|key| key.column).chain(terms::columns_of(self.expressions())).collect()
+            }
             _ => terms::columns_of(self.expressions()),
         }
     }
@@ -135,6 +147,12 @@ impl LogicalOp {
             Self::Union { columns, branches } => columns.iter_mut().chain(branches.iter_mut().flatten()).collect(),
             Self::Compute(computed) => computed.iter_mut().map(|(id, _)| id).collect(),
             Self::Join { kind: LogicalJoin::Mark(mark), .. } => vec![mark],
+            Self::Expand(Expansion { copies, set_number, .. }) => {
+                copies.iter_mut().flat_map(|(id, source)| [id, source]).chain([set_number]).collect()
+            }
+            Self::Window(Window { sort, calls, .. }) => {
+                sort.iter_mut().map(|key| &mut key.column).chain(calls.iter_mut().map(|(id, _)| id)).collect()
+            }
             Self::Aggregate { keys, calls } => {
                 keys.iter_mut().map(|(id, _)| id).chain(calls.iter_mut().map(|(id, _)| id)).collect()
             }

@@ -24,6 +24,7 @@ pub fn rows(relation: &Relation, columns: &PlanColumns) -> f64 {
         LogicalOp::Aggregate { keys, .. } => {
             keys.iter().map(|(_, key)| distinct(key, columns).unwrap_or(input)).product::<f64>().min(input)
         }
+        LogicalOp::Expand(expansion) => input * expansion.sets.len() as f64,
         LogicalOp::Limit { skip, fetch } => (input - *skip as f64).min(fetch.map_or(input, |fetch| fetch as f64)),
         _ => input,
     };

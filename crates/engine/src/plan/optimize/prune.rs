@@ -19,6 +19,7 @@ fn prune(mut relation: Relation, needed: &mut ColumnSet, order_matters: bool) ->
             let all_unused = calls.iter().all(|(id, _)| !needed.contains(id));
             calls.retain(|(id, _)| needed.contains(id) || (all_unused && Some(*id) == kept_anyway));
         }
+        LogicalOp::Window(window) => window.calls.retain(|(id, _)| needed.contains(id)),
         LogicalOp::Union { columns, branches } => {
             for branch in branches {
                 let mut merged = columns.iter();
@@ -30,6 +31,9 @@ fn prune(mut relation: Relation, needed: &mut ColumnSet, order_matters: bool) ->
     }
     let inputs_order_matters = match &relation.op {
         LogicalOp::Compute(computed) if computed.is_empty() => {
+            return prune(relation.into_input(), needed, order_matters);
+        }
+        LogicalOp::Window(window) if window.calls.is_empty() => {
             return prune(relation.into_input(), needed, order_matters);
         }
         LogicalOp::Sort(_) if !order_matters => return prune(relation.into_input(), needed, false),

@@ -40,6 +40,12 @@ fn push(mut relation: Relation, mut terms: Vec<Expr>) -> Result<Relation> {
         }
         LogicalOp::Values { .. } => return Ok(relation.filter(terms)),
         LogicalOp::Sort(_) => std::mem::take(&mut terms),
+        // Such a term keeps or drops whole partitions.
+        LogicalOp::Window(window) => {
+            let shared = window.shared_partition().collect();
+            take(&mut terms, |term| terms::reads_only(term, &shared))
+        }
+        op @ LogicalOp::Expand(_) => take_inlined(&mut terms, &[], &op.defined().into_iter().collect()),
         LogicalOp::Compute(computed) if !is_volatile => take_inlined(&mut terms, computed, &ColumnSet::new()),
         LogicalOp::Aggregate { keys, calls } if !keys.is_empty() => {
             take_inlined(&mut terms, keys, &calls.iter().map(|(id, _)| *id).collect())

@@ -26,7 +26,12 @@ impl Planner<'_> {
 
         let distinct = aggregate.calls.iter().filter(|call| call.distinct).filter_map(|call| call.argument.as_ref());
         let distinct = distinct.dedup().collect_vec();
+        let concatenates = aggregate.calls.iter().any(|call| call.function == AggregateFunction::Concat);
         match distinct[..] {
+            _ if concatenates && (keys.is_empty() || keys.iter().any(Expr::is_volatile)) => {
+                self.gather(input).under(node)
+            }
+            _ if concatenates => grouped(self.rehash(input, aggregate.keys), node),
             [] => self.two_phases(Aggregate { partial: true, ..aggregate }, node, input),
             // A volatile value would be worked out once to route its row and again to aggregate it.
             _ if keys.iter().chain(distinct.iter().copied()).any(Expr::is_volatile) => self.gather(input).under(node),
@@ -71,13 +76,8 @@ impl Planner<'_> {
         let fields = node.output.iter().map(|field| Field { id: self.new_column(), ty: field.ty }).collect_vec();
         let mut partials = fields.iter().map(|field| Expr::column(field.id, field.ty));
         let keys = partials.by_ref().take(first.keys.len()).collect_vec();
-        let combine = |(call, partial): (&AggregateCall, Expr)| AggregateCall {
-            function: match call.function {
-                AggregateFunction::Count => AggregateFunction::CountSum,
-                function => function,
-            },
-            argument: Some(partial),
-            distinct: false,
+        let combine = |(call, partial): (&AggregateCall, Expr)| {
+            AggregateCall::new(call.function.combining(), Some(partial), false)
         };
         let calls = first.calls.iter().zip(partials).map(combine).collect();
 
@@ -103,17 +103,17 @@ pub fn is_union_distinct(aggregate: &Aggregate, input: &Node) -> bool {
 }
 
 /// Whether rows with equal `values` are on one worker, or can be read so without leaving a worker idle.
-fn is_placed_by(input: &Stream, values: &[Expr]) -> bool {
+pub fn is_placed_by(input: &Stream, values: &[Expr]) -> bool {
     input.spread.partitions().is_none_or(|partitions| partitions.count >= input.dop.degree)
         && input.spread.positions_in(values).is_some()
 }
 
-fn in_place(input: Stream) -> Stream {
+pub fn in_place(input: Stream) -> Stream {
     if input.spread.partitions().is_some() { input.by_partition() } else { input }
 }
 
 /// Whether the keys hold a scanned table's whole primary key, so that each row is a group.
-fn has_unique_keys(input: &Node, keys: &[Expr]) -> bool {
+pub fn has_unique_keys(input: &Node, keys: &[Expr]) -> bool {
     match &input.op {
         Op::Filter(_) | Op::Project(_) => has_unique_keys(&input.inputs[0], keys),
         Op::Scan(scan) => scan_key_is_among(scan, &keys.iter().filter_map(Expr::as_column).collect_vec()),

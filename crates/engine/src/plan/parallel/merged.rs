@@ -24,7 +24,7 @@ pub fn reached(root: &Node, blocks: &[QueryBlock], block: usize, name: &str) -> 
         };
         let stays_apart = |node: &&Node| match &node.op {
             Op::Join(join) => matches!(join.kind, JoinKind::Single | JoinKind::Mark(_)),
-            op => matches!(op, Op::Aggregate(_) | Op::Limit { .. } | Op::UnionAll),
+            op => matches!(op, Op::Aggregate(_) | Op::Window(_) | Op::Limit { .. } | Op::UnionAll),
         };
         !path[meeting..].iter().any(stays_apart)
     };

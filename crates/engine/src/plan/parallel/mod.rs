@@ -12,6 +12,7 @@ mod pdml;
 mod settings;
 mod spread;
 mod stream;
+mod window;
 mod write;
 mod write_label;
 

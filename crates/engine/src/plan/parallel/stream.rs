@@ -93,6 +93,8 @@ impl Planner<'_> {
         let input = self.plan(node.inputs.remove(0));
         match &node.op {
             Op::Aggregate(aggregate) => self.aggregate(aggregate.clone(), node, input),
+            Op::Expand(_) => input.under(node),
+            Op::Window(window) => self.window(window.clone(), node, input),
             Op::Filter(condition) => self.input_for(std::slice::from_ref(condition), input).under(node),
             Op::Project(values) => {
                 let mut input = self.input_for(values, input);
@@ -144,7 +146,7 @@ impl Planner<'_> {
     }
 
     /// Has each worker apply `op`, which keeps up to `fetch` rows, before the rows are gathered.
-    fn merged(&mut self, op: Op, fetch: Option<u64>, mut input: Stream) -> Stream {
+    pub fn merged(&mut self, op: Op, fetch: Option<u64>, mut input: Stream) -> Stream {
         if input.needs_workers() {
             let most = fetch.map_or(f64::MAX, |fetch| fetch as f64 * f64::from(input.dop.degree));
             let each = operator(op, input.node.output.clone(), input.node.rows.min(most));
