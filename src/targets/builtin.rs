@@ -73,6 +73,7 @@ impl Builtin {
             _ => self.failure(error, source.position),
         })?;
 
+        let checked = checked && !response.drew_from_sequence;
         let (rows, checksum) = match &response.reply {
             Reply::Affected(rows) => (*rows, checked.then(|| written_checksum(&before.catalog, &session.catalog))),
             Reply::Rows { batches, .. } => {
@@ -209,6 +210,7 @@ impl Target for Builtin {
             }
         }
         self.settle(&mut waiting, &session);
+        warnings.extend(session.take_summary_warning().map(|summary| format!("{}: {summary}", workload.name)));
         Ok(warnings)
     }
 

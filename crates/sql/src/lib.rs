@@ -4,6 +4,7 @@
 //! This crate is internal to pxtune: any release may change it.
 
 mod classify;
+mod client_line;
 pub mod hint;
 mod lexer;
 mod parser;
@@ -15,6 +16,7 @@ pub mod types;
 mod walk;
 
 pub use classify::{Kind, classify};
+pub use client_line::is_client_line;
 pub use lexer::Quoting;
 pub use parser::parse;
 pub use splice::{Spliced, splice, table_hints};

@@ -1,7 +1,7 @@
 //! Cuts a script into statements.
 
 use super::lexer::{Class, Lexeme, Lexer, Locator, Quoting};
-use super::{Position, Source, SyntaxError};
+use super::{Position, Source, SyntaxError, is_client_line};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Piece {
@@ -80,12 +80,35 @@ impl<'a> Splitter<'a> {
                 Class::LineComment => self.comments.push(lexeme),
                 Class::Delimiter if !in_body || lexeme.text != ";" => self.end_statement(),
                 _ if self.open.is_none() && lexeme.is("DELIMITER") => self.change_delimiter(lexeme)?,
-                // Oracle's clients want a slash after a stored program.
-                _ if self.open.is_none() && lexeme.is("/") => {}
+                // Oracle's clients want a slash after a stored program, and take one in place of a semicolon.
+                _ if lexeme.is("/") && (self.open.is_none() || self.slash_ends_statement(lexeme)) => {
+                    self.end_statement()
+                }
+                _ if self.open.is_none() && is_client_line(&self.script[lexeme.start..]) => self.client_line(lexeme),
                 _ => self.extend_statement(lexeme)?,
             }
         }
         Ok(())
+    }
+
+    /// A slash on a line of its own divides only if a value follows it.
+    fn slash_ends_statement(&self, slash: Lexeme) -> bool {
+        let starts_statement = |next: Lexeme| {
+            let is_call = next.is("(") || self.script[next.end()..].starts_with('(');
+            let is_known = next.is_any(&STATEMENT_KEYWORDS) || next.is_any(&["GRANT", "COMMENT", "COMMIT"]);
+            !is_call && (is_known || is_client_line(&self.script[next.start..]))
+        };
+        let is_package = self.open.as_ref().is_some_and(|open| matches!(open.routine, Routine::Package));
+        let mut following = self.lexer.clone();
+        self.lexer.opens_line(slash.start)
+            && following.rest_of_line().trim().is_empty()
+            && (is_package || following.find(Lexeme::is_code).is_none_or(starts_statement))
+    }
+
+    fn client_line(&mut self, first: Lexeme) {
+        self.flush_comments();
+        let text = format!("{}{}", first.text, self.lexer.rest_of_line().trim_end());
+        self.pieces.push(Piece::Statement(Source { text, position: self.locator.advance_to(first.start) }));
     }
 
     fn change_delimiter(&mut self, keyword: Lexeme) -> Result<(), SyntaxError> {
@@ -177,6 +200,8 @@ enum Routine {
         is_opens_declarations: bool,
     },
     Declarations,
+    /// Oracle's PACKAGE or TYPE BODY, which only a slash ends.
+    Package,
     Body {
         depth: usize,
         after_end: bool,
@@ -185,7 +210,7 @@ enum Routine {
 
 impl Routine {
     fn is_in_body(self) -> bool {
-        matches!(self, Self::Declarations | Self::Body { .. })
+        matches!(self, Self::Declarations | Self::Package | Self::Body { .. })
     }
 
     fn see(&mut self, word: Lexeme, is_first: bool, following: &Lexer) {
@@ -194,9 +219,18 @@ impl Routine {
         *self = match *self {
             Self::No if is_first && word.is("CREATE") && following.delimiter == ";" => Self::Perhaps,
             state if is_field => state,
+            Self::Perhaps if word.is("PACKAGE") || (word.is("TYPE") && next().is_some_and(|next| next.is("BODY"))) => {
+                Self::Package
+            }
             Self::Perhaps if word.is_any(&["TRIGGER", "EVENT"]) => Self::Header { is_opens_declarations: false },
             Self::Perhaps if word.is_any(&["FUNCTION", "PROCEDURE"]) => Self::Header { is_opens_declarations: true },
-            Self::Perhaps if word.is_any(&["TABLE", "INDEX", "VIEW", "DATABASE", "SCHEMA", "AS", "ON"]) => Self::No,
+            Self::Perhaps
+                if word.is_any(&[
+                    "TABLE", "INDEX", "VIEW", "DATABASE", "SCHEMA", "SEQUENCE", "USER", "ROLE", "AS", "ON",
+                ]) =>
+            {
+                Self::No
+            }
             Self::Header { .. } | Self::Declarations if word.is("BEGIN") => Self::Body { depth: 1, after_end: false },
             Self::Header { .. } if word.is("DECLARE") => Self::Declarations,
             Self::Header { .. } if word.is_any(&["RETURNS", "LANGUAGE", "SELECT", "UPDATE", "INSERT", "DELETE"]) => {

@@ -33,13 +33,35 @@ pub enum Statement {
     Define(Definition),
     /// Accepted, since scripts hold it, though it has nothing to do here.
     NoEffect,
+    /// Bears on neither rows nor parallelism. Holds its first words, for the warning that lists such statements.
+    PassedOver(String),
 }
 
 /// What commits the open transaction: DDL and its kin.
 #[derive(Debug, Clone)]
 pub enum Definition {
     CreateTable(Box<CreateTable>),
-    /// Also CREATE INDEX.
+    CreateIndex {
+        table: Ident,
+        index: Box<Index>,
+        /// Those after CREATE.
+        hints: Vec<ast::OptimizerHint>,
+    },
+    CreateView(Box<CreateView>),
+    CreateSequence {
+        name: Ident,
+        options: SequenceOptions,
+        existing: Existing,
+    },
+    AlterSequence {
+        name: Ident,
+        options: SequenceOptions,
+    },
+    /// An object of a kind that the engine lacks, such as a procedure or a synonym.
+    CreateUnrunnable {
+        kind: &'static str,
+        name: Ident,
+    },
     AlterTable {
         table: Ident,
         changes: Vec<TableChange>,
@@ -78,6 +100,8 @@ pub enum Definition {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ObjectKind {
     Table,
+    View,
+    Sequence,
     Trigger,
     Function,
     DatabaseLink,
@@ -99,6 +123,32 @@ pub struct Assignment {
     pub span: Span,
     /// `None` is DEFAULT.
     pub value: Option<ast::Expr>,
+    /// The statement's form shows that this is some server's setting, as SET GLOBAL does, whatever its name.
+    pub is_server_setting: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct CreateView {
+    pub name: Ident,
+    pub existing: Existing,
+    /// Empty where the query's own headings are the names.
+    pub columns: Vec<Ident>,
+    /// Or the syntax that the parser lacks.
+    pub query: Result<ast::Query, String>,
+    /// Its tables need not exist yet: it is created with FORCE, or by a dump.
+    pub is_forced: bool,
+    /// It has neither WITH READ ONLY nor WITH CHECK OPTION.
+    pub is_writable: bool,
+}
+
+/// Those that are stated.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SequenceOptions {
+    pub start: Option<i64>,
+    pub increment: Option<i64>,
+    pub least: Option<i64>,
+    pub greatest: Option<i64>,
+    pub cycles: Option<bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -119,7 +169,8 @@ pub struct CreateTable {
 pub struct ColumnClause {
     pub name: Ident,
     pub data_type: ast::DataType,
-    pub not_null: bool,
+    /// `None` with neither NULL nor NOT NULL.
+    pub nullable: Option<bool>,
     pub default: Option<ast::Expr>,
     pub auto_increment: bool,
     pub on_update_now: bool,
@@ -145,6 +196,30 @@ pub enum TableChange {
     Parallel(u32),
     AutoIncrement(i64),
     Partition(Option<Partitioning>),
+    Column(ColumnChange),
+    /// Something that the engine lacks and that bears on the table's rows, in words such as "the generated column c".
+    Unrunnable(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum ColumnChange {
+    Add(Box<ColumnClause>, Option<ColumnPlace>),
+    Drop(Ident),
+    Rename {
+        from: Ident,
+        to: Ident,
+    },
+    /// MySQL's MODIFY and CHANGE, which state the whole column anew.
+    Replace(Ident, Box<ColumnClause>, Option<ColumnPlace>),
+    SetType(Ident, ast::DataType),
+    SetDefault(Ident, Option<Box<ast::Expr>>),
+    SetNullable(Ident, bool),
+}
+
+#[derive(Debug, Clone)]
+pub enum ColumnPlace {
+    First,
+    After(Ident),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -179,5 +254,12 @@ pub struct ForeignKeyClause {
 impl Index {
     pub fn new(name: Option<Ident>, columns: Vec<Ident>, unique: bool) -> Self {
         Self { name, if_not_exists: false, columns, unique, global: None, partitioning: None, parallel: 1 }
+    }
+}
+
+impl ColumnClause {
+    pub fn new(name: Ident, data_type: ast::DataType) -> Self {
+        let collation = Collation::default();
+        Self { name, data_type, nullable: None, default: None, auto_increment: false, on_update_now: false, collation }
     }
 }

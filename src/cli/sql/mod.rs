@@ -129,6 +129,9 @@ impl Client {
                 print(&serde_json::json!({ "error": format!("{error:#}") }).to_string())?;
             }
         }
+        if let Some(summary) = self.session.take_summary_warning() {
+            warn(&format!("{}: {summary}", script.name));
+        }
         Ok(())
     }
 

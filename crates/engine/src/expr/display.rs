@@ -67,6 +67,7 @@ impl Expr {
             Function::Builtin(builtin) => call(builtin.name()),
             Function::Share => format!("({} WITH it = {})", parts[1], parts[0]),
             Function::Shared => "it".into(),
+            Function::NextValue(sequence) => format!("{}.NEXTVAL", sequence.name),
             Function::Random => call("RAND"),
             Function::Variable(variable) => variable.name.clone(),
             Function::Assign(variable) => format!("({} := {})", variable.name, parts[0]),

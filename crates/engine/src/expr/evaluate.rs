@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, new_empty_array, new_null_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, new_empty_array, new_null_array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
@@ -88,6 +88,7 @@ impl Evaluator<'_> {
             (Function::Coalesce, _) => self.coalesce(arguments),
             (Function::Share, [value, body]) => self.share(value, body),
             (Function::Shared, _) => self.batch.column(SHARED).cloned(),
+            (Function::NextValue(sequence), _) => Ok(Arc::new(Int64Array::from(sequence.draw(self.batch.rows)?))),
             (Function::Random, _) => Ok(self.random()),
             (Function::Variable(variable), _) => read(variable, expr.ty),
             (Function::Assign(variable), [value]) => self.assign(variable, value),

@@ -14,6 +14,7 @@ mod variable;
 use std::sync::Arc;
 
 use super::batch::ColumnId;
+use super::storage::Sequence;
 use super::types::exact::Rounding;
 use super::types::{ColumnType, SqlType, Value};
 use kernels::interval::IntervalUnit;
@@ -91,6 +92,7 @@ pub enum Function {
     Share,
     Shared,
     Random,
+    NextValue(Arc<Sequence>),
     /// A user variable, as read by its own assignment. Any other read is a literal.
     Variable(Variable),
     Assign(Variable),
@@ -147,7 +149,9 @@ impl Expr {
 
     /// Whether two evaluations on one row may differ or have an effect, as for `RAND()` and `@v := ...`.
     pub fn is_volatile(&self) -> bool {
-        self.calls(|function| matches!(function, Function::Random | Function::Variable(_) | Function::Assign(_)))
+        self.calls(|function| {
+            matches!(function, Function::Random | Function::NextValue(_) | Function::Variable(_) | Function::Assign(_))
+        })
     }
 
     fn calls(&self, wanted: fn(&Function) -> bool) -> bool {

@@ -6,6 +6,7 @@
 mod bind;
 pub mod explain;
 mod grouping;
+pub mod index_build;
 mod logical;
 mod lower;
 pub mod node;
@@ -14,3 +15,5 @@ mod optimize;
 pub mod parallel;
 pub mod serial;
 pub mod window;
+
+pub use bind::{implicit_default, names_sequence};

@@ -216,6 +216,8 @@ pub enum WriteAction {
     Delete {
         row_id: ColumnId,
     },
+    /// Fills a new index, by its position. The input's columns are the entries', under the ids that they are stored by.
+    FillIndex(usize),
 }
 
 /// Anything but `Fail` needs a serial or partition-wise write.

@@ -126,8 +126,9 @@ impl ShownOperator {
         let table = &scan.table.def;
         let index = scan.index.map(|at| &table.indexes[at]);
         let label = if index.is_some() && scan.filter.is_some() { "TABLE RANGE SCAN" } else { "TABLE FULL SCAN" };
-        let columns =
-            scan.columns.iter().map(|(column, _)| format!("[{}.{}]", scan.alias, table.columns[*column].name));
+        // The hidden row number of a table without a primary key has OceanBase's name.
+        let name_of = |position: usize| table.columns.get(position).map_or("__pk_increment", |column| &column.name);
+        let columns = scan.columns.iter().map(|(column, _)| format!("[{}.{}]", scan.alias, name_of(*column)));
         let partitions = match (&scan.partitions, partition_count(scan).unwrap_or(1)) {
             (Some(left), all) if left.len() < all => left.iter().map(|at| format!("p{at}")).join(", "),
             (_, 1) => "p0".to_owned(),
@@ -226,6 +227,7 @@ fn write_label(writes: &[Write], place: Site) -> &'static str {
         WriteAction::Insert { on_conflict: OnConflict::Replace, .. } => "REPLACE",
         WriteAction::Insert { on_conflict: OnConflict::Update { .. }, .. } => "INSERT_UP",
         WriteAction::Insert { .. } => "INSERT",
+        WriteAction::FillIndex(_) => "INDEX INSERT",
         WriteAction::Update { .. } if !place.moves_rows => "UPDATE",
         WriteAction::Update { .. } | WriteAction::Delete { .. } => "DELETE",
     };

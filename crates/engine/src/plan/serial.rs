@@ -45,3 +45,8 @@ pub fn plan(
     };
     Ok(SerialPlan { root, column_names, blocks, traits, ignored_hints, next_column: columns.next_id().0 })
 }
+
+/// Fails unless the statement's names and types are right.
+pub fn check(statement: &ast::Statement, catalog: &Catalog, environment: &Environment) -> Result<()> {
+    bind::statement(statement, catalog, environment, true).map(drop)
+}

@@ -1,6 +1,7 @@
 //! One connection to the built-in engine: its database, settings and transaction.
 
 mod define;
+mod passed_over;
 mod query;
 mod show;
 mod variables;
@@ -19,6 +20,7 @@ use super::plan::explain;
 use super::plan::parallel::{Plan, PlanSettings};
 use super::storage::{Catalog, Table};
 use super::types::{ArrayValue, SqlType, Value};
+use passed_over::PassedOver;
 use pxtune_plan::profile::Profile;
 use pxtune_sql::statement::Statement;
 use pxtune_sql::{self as sql, Source};
@@ -27,7 +29,7 @@ use variables::Variables;
 /// The stack that a thread needs for the deepest statement that the parser lets through, unoptimised too.
 pub const STACK_BYTES: usize = 128 << 20;
 
-/// A clone is a cheap copy of the database and its settings, which shares only the auto-increment counters.
+/// A clone is a cheap copy of the database and its settings, which shares only the auto-increment counters and sequences.
 #[derive(Debug, Clone)]
 pub struct Session {
     pub catalog: Catalog,
@@ -42,6 +44,7 @@ pub struct Session {
     /// Each is given once in a session, since a dump would repeat it for every table.
     given_warnings: BTreeSet<String>,
     warnings: Vec<String>,
+    passed_over: PassedOver,
 }
 
 #[derive(Debug)]
@@ -66,6 +69,8 @@ pub struct Response {
     /// For a query or write that ran. It leaves out parsing and planning.
     pub profile: Option<Profile>,
     pub warnings: Vec<String>,
+    /// Which row got which value of a sequence differs from run to run.
+    pub drew_from_sequence: bool,
 }
 
 impl Session {
@@ -80,6 +85,7 @@ impl Session {
             database: None,
             given_warnings: BTreeSet::new(),
             warnings: Vec::new(),
+            passed_over: PassedOver::default(),
         }
     }
 
@@ -88,6 +94,8 @@ impl Session {
         if self.options.interrupt.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
+        let drawn = |session: &Self| session.catalog.sequences.values().map(|sequence| sequence.drawn()).sum::<u64>();
+        let drawn_before = drawn(self);
         let outcome = contain_panic(|| {
             let parsed = sql::parse(source)?;
             self.warnings = parsed.warnings;
@@ -96,7 +104,7 @@ impl Session {
         let mut warnings = std::mem::take(&mut self.warnings);
         let (reply, profile) = outcome?;
         warnings.retain(|warning| self.given_warnings.insert(warning.clone()));
-        Ok(Response { reply, profile, warnings })
+        Ok(Response { reply, profile, warnings, drew_from_sequence: drawn(self) > drawn_before })
     }
 
     /// A copy in which nothing that happens leaves a trace here.
@@ -105,16 +113,19 @@ impl Session {
         let numbered =
             fork.catalog.tables.values_mut().filter(|table| table.def.columns.iter().any(|c| c.auto_increment));
         numbered.for_each(|table| *table = Arc::new(table.with_own_counters()));
+        fork.catalog.sequences.values_mut().for_each(|sequence| *sequence = Arc::new(sequence.detached()));
         fork
     }
 
-    /// Plans a query, a write or CREATE TABLE AS without running it.
+    /// Plans a query, a write, CREATE TABLE AS or CREATE INDEX without running it.
     pub fn plan(&self, source: &Source) -> Result<Plan> {
         contain_panic(|| Ok(self.prepare(&sql::parse(source)?.statement)?.plan))
     }
 
     fn dispatch(&mut self, statement: &Statement) -> Result<(Reply, Option<Profile>)> {
         match statement {
+            Statement::Data(data) if self.only_fills_unrunnable_table(data) => {}
+            Statement::PassedOver(words) => self.passed_over.count(words),
             Statement::Data(_) => {
                 let (reply, profile) = self.run(&self.prepare(statement)?)?;
                 return Ok((reply, Some(profile)));
@@ -150,10 +161,11 @@ impl Session {
         self.committed = (!self.autocommit).then(|| self.catalog.clone());
     }
 
-    fn explain(&self, statement: &Statement, analyze: bool) -> Result<Reply> {
+    fn explain(&mut self, statement: &Statement, analyze: bool) -> Result<Reply> {
         let mut fork = self.fork();
         let prepared = fork.prepare(statement)?;
         let profile = analyze.then(|| fork.run(&prepared)).transpose()?.map(|(_, profile)| profile);
+        self.warnings.extend(prepared.warnings());
         let plan = &prepared.plan;
         Ok(Reply::Plan { text: explain::text(plan, profile.as_ref()), facts: explain::tree(plan).facts() })
     }
@@ -166,10 +178,7 @@ impl Session {
     }
 
     fn table(&self, name: &Ident) -> Result<&Arc<Table>> {
-        self.catalog.tables.get(&name.value.to_lowercase()).ok_or_else(|| {
-            let suggestion = sql::suggestion(&name.value, self.catalog.tables.keys().map(String::as_str));
-            Error::invalid(format!("table '{}' does not exist{suggestion}", name.value)).at(name.span)
-        })
+        self.catalog.table(&name.value).map_err(|error| error.at(name.span))
     }
 }
 

@@ -17,8 +17,14 @@ use pxtune_sql::{self as sql, Position, Source};
 /// A plan with what it was made from.
 pub struct PreparedPlan {
     pub plan: Plan,
-    catalog: Catalog,
-    environment: Environment,
+    pub catalog: Catalog,
+    pub environment: Environment,
+}
+
+impl PreparedPlan {
+    pub fn warnings(&self) -> Vec<String> {
+        self.environment.warnings.lock().iter().map(ToString::to_string).collect()
+    }
 }
 
 impl Session {
@@ -28,7 +34,10 @@ impl Session {
             Statement::Define(Definition::CreateTable(table)) if let Some(query) = &table.query => {
                 self.prepare_create_table_as(table, query)
             }
-            _ => Err(Error::invalid("only a query, a write or CREATE TABLE AS has a plan")),
+            Statement::Define(Definition::CreateIndex { table, index, hints }) => {
+                self.prepare_index(table, index, hints)
+            }
+            _ => Err(Error::invalid("only a query, a write, CREATE TABLE AS or CREATE INDEX has a plan")),
         }
     }
 
@@ -44,14 +53,13 @@ impl Session {
     }
 
     /// The session changes only if the statement succeeds.
-    pub(super) fn run(
-        &mut self,
-        PreparedPlan { plan, catalog, environment }: &PreparedPlan,
-    ) -> Result<(Reply, Profile)> {
+    pub(super) fn run(&mut self, prepared: &PreparedPlan) -> Result<(Reply, Profile)> {
+        let PreparedPlan { plan, catalog, environment } = prepared;
         let timeout = [self.options.timeout, plan.timeout].into_iter().flatten().min();
         let outcome = exec::run(plan.admitted()?, catalog, &Options { timeout, ..self.options.clone() })?;
         self.catalog = outcome.catalog;
         self.variables.keep_assigned(environment);
+        self.warnings.extend(prepared.warnings());
         let reply = match outcome.affected {
             Some(rows) => Reply::Affected(rows),
             None => {

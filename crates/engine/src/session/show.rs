@@ -16,7 +16,12 @@ impl Session {
     }
 
     pub(super) fn show_tables(&self, like: Option<&str>) -> Result<Reply> {
-        listing(["Tables"], self.catalog.tables.values().map(|table| [table.def.name.clone()]).collect(), like)
+        let tables = self.catalog.tables.values().map(|table| [table.def.name.clone()]);
+        listing(
+            ["Tables"],
+            tables.chain(self.catalog.views.values().map(|view| [view.name.value.clone()])).collect(),
+            like,
+        )
     }
 
     /// Fails unless every index agrees with its table.

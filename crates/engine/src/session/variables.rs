@@ -10,12 +10,13 @@ use super::Session;
 use super::query::own_statement;
 use crate::error::{Error, Result};
 use crate::expr::bind::{Environment, constant};
+use crate::plan::names_sequence;
 use crate::types::Value;
-use pxtune_sql::reads_table;
 use pxtune_sql::statement::Assignment;
-use pxtune_sql::suggestion;
+use pxtune_sql::{is_near_miss, reads_table, suggestion};
 
-/// What dumps, clients and batch jobs set, with the defaults. These are remembered and change nothing.
+/// What dumps, clients and batch jobs set, with the defaults. These are remembered, and only
+/// `group_concat_max_len` changes anything.
 const IDLE: [(&str, &str); 39] = [
     ("character_set_client", "utf8mb4"),
     ("character_set_connection", "utf8mb4"),
@@ -58,6 +59,20 @@ const IDLE: [(&str, &str); 39] = [
     ("wait_timeout", "28800"),
 ];
 
+/// A name with one of these words in it is some server's setting.
+const SETTING_WORDS: &str = "ob nls innodb myisam rocksdb sql optimizer max net log client default character collation \
+    transaction tx timeout size cache buffer mem cost enable check checks security standard xmloption synchronous jit \
+    application datestyle timezone";
+
+/// Settings that change a statement's rows, and that the engine does not follow.
+const SETTINGS_OF_ROWS: [&str; 5] = [
+    "sql_select_limit",
+    "sql_auto_is_null",
+    "auto_increment_increment",
+    "auto_increment_offset",
+    "div_precision_increment",
+];
+
 /// Modes under which a server reads or stores values differently from this engine.
 const UNFOLLOWED_MODES: [&str; 5] =
     ["ANSI", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "HIGH_NOT_PRECEDENCE", "PAD_CHAR_TO_FULL_LENGTH"];
@@ -95,13 +110,17 @@ impl Session {
         let mut variables = self.variables.user.clone();
         variables.extend(self.system_variables().into_iter().map(|(name, value)| (format!("@@{name}"), value)));
         let now = chrono::Utc::now().timestamp_micros();
-        Environment { now, variables: Arc::new(Mutex::new(variables)) }
+        Environment { now, variables: Arc::new(Mutex::new(variables)), ..Environment::default() }
     }
 
     /// As in MySQL, all values are worked out before any is assigned, and one failure leaves every variable as it was.
     pub(super) fn set(&mut self, assignments: &[Assignment]) -> Result<()> {
         let mut next = self.clone();
-        for Assignment { name, span, value } in assignments {
+        for Assignment { name, span, value, is_server_setting } in assignments {
+            if name.strip_prefix("@@").is_some_and(|name| self.is_foreign_setting(name, *is_server_setting)) {
+                next.passed_over.count("SET of a server's own setting");
+                continue;
+            }
             let value = value.as_ref().map(|expr| self.evaluate(expr)).transpose()?;
             match name.strip_prefix("@@") {
                 Some(name) => next.set_system_variable(name, value).map_err(|error| error.at(*span))?,
@@ -112,8 +131,20 @@ impl Session {
         Ok(())
     }
 
+    /// Whether a variable is unknown here, and yet plainly a server's that bears on neither rows nor parallelism.
+    fn is_foreign_setting(&self, name: &str, is_server_setting: bool) -> bool {
+        let has_word = |words: &str| name.split('_').any(|word| words.split(' ').any(|listed| listed == word));
+        // Oracle's many NLS settings are a few letters from each other.
+        let is_known_or_mistyped =
+            |known: &String| known == name || (is_near_miss(name, known) && !name.starts_with("nls_"));
+        (is_server_setting || has_word(SETTING_WORDS))
+            && !SETTINGS_OF_ROWS.contains(&name)
+            && (is_server_setting || !has_word("parallel dop"))
+            && !self.system_variables().keys().any(is_known_or_mistyped)
+    }
+
     fn evaluate(&self, expr: &ast::Expr) -> Result<Value> {
-        if !reads_table(expr, |_| true) && !matches!(expr, ast::Expr::Subquery(_)) {
+        if !reads_table(expr, |_| true) && !matches!(expr, ast::Expr::Subquery(_)) && !names_sequence(expr) {
             let value = constant(expr, &self.environment())?;
             return Ok(if let Value::Bool(truth) = value { Value::Int(truth.into()) } else { value });
         }

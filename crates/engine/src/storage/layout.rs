@@ -17,7 +17,7 @@ pub struct StoreLayout {
     /// `table.PRIMARY` or `table.index`.
     pub name: String,
     pub columns: Arc<[ColumnId]>,
-    types: Vec<SqlType>,
+    pub types: Vec<SqlType>,
     pub partitioning: Option<Partitioner>,
     /// The columns that a row is found by. No two rows share them, unless one of them is NULL.
     pub key: Vec<ColumnId>,

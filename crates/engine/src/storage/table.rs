@@ -103,6 +103,17 @@ impl Table {
         Ok(table)
     }
 
+    /// The same rows under a definition that has one more index, which is still empty.
+    pub fn with_empty_index(&self, def: TableDef) -> Result<Self> {
+        let added = layouts(&def)?.into_iter().skip(self.stores.len()).map(Store::new);
+        let stores = self.stores.iter().cloned().chain(added).collect();
+        Ok(Self { def: Arc::new(def), statistics: Arc::clone(&self.statistics), ..self.with_stores(stores) })
+    }
+
+    pub fn next_auto_increment(&self) -> i64 {
+        self.counters.auto_increment.load(Ordering::Relaxed)
+    }
+
     pub fn rows(&self) -> &Store {
         &self.stores[0]
     }

@@ -4,12 +4,31 @@ use sqlparser::ast::{OptimizerHint, OptimizerHintStyle};
 use sqlparser::tokenizer::{Token, Whitespace};
 
 use super::Parsing;
+use super::key::SEARCH_INDEX_WARNING;
 use super::reader::StatementReader;
 use crate::schema::TriggerEvent;
 use crate::statement::{Definition, Existing, IndexChange, ObjectKind};
+use crate::{SyntaxError, suggestion};
 
 const NO_EFFECT: Definition = Definition::Mention(Vec::new());
 const STORED_OBJECTS: [&str; 5] = ["TRIGGER", "FUNCTION", "PROCEDURE", "EVENT", "VIEW"];
+
+/// The kinds of object that the engine lacks. One of them stops no schema from loading.
+const UNRUNNABLE_OBJECTS: [(&str, &str); 13] = [
+    ("PROCEDURE", "procedure"),
+    ("EVENT", "event"),
+    ("PACKAGE BODY", "package"),
+    ("PACKAGE", "package"),
+    ("TYPE BODY", "type"),
+    ("TYPE", "type"),
+    ("DOMAIN", "type"),
+    ("AGGREGATE", "aggregate"),
+    ("SYNONYM", "synonym"),
+    ("PUBLIC SYNONYM", "synonym"),
+    ("MATERIALIZED VIEW", "materialized view"),
+    ("EXTERNAL TABLE", "external table"),
+    ("FOREIGN TABLE", "foreign table"),
+];
 
 impl StatementReader<'_> {
     pub fn definition(&mut self) -> Parsing<Option<Definition>> {
@@ -27,10 +46,6 @@ impl StatementReader<'_> {
                 self.skip_body();
             }
             Definition::Mention(tables)
-        } else if self.take("CALL DBMS_STATS .") {
-            // Statistics are always fresh here.
-            self.skip_body();
-            NO_EFFECT
         } else if self.take_any(&["LOCK TABLES", "LOCK TABLE"]) {
             Definition::Mention(self.list(|reader| {
                 let table = reader.name()?;
@@ -49,17 +64,28 @@ impl StatementReader<'_> {
             hints.push(OptimizerHint { prefix, text, style: OptimizerHintStyle::MultiLine });
             self.parser.next_token_no_skip();
         }
-        if self.take_any(&["TABLE", "TEMPORARY TABLE"]) {
+        if self.take_any(&["TABLE", "TEMPORARY TABLE", "TEMP TABLE", "GLOBAL TEMPORARY TABLE", "UNLOGGED TABLE"]) {
             return Ok(Definition::CreateTable(Box::new(self.create_table(hints)?)));
         }
-        if self.at_any(&["INDEX", "UNIQUE INDEX"]) {
-            return self.create_index();
+        if self.at_any(&["INDEX", "UNIQUE INDEX", "BITMAP INDEX"]) {
+            return self.create_index(hints);
+        }
+        if self.at_any(&["FULLTEXT INDEX", "SPATIAL INDEX", "VECTOR INDEX"]) {
+            self.warn(SEARCH_INDEX_WARNING);
+            self.skip_body();
+            return Ok(NO_EFFECT);
         }
         let replace = self.take("OR REPLACE");
-        if self.at_any(&["DEFINER", "ALGORITHM", "SQL SECURITY", "EDITIONABLE"]) {
-            while !self.at_any(&STORED_OBJECTS) {
-                self.skip()?;
-            }
+        let is_forced = self.take("FORCE");
+        while self.take_any(&["NO FORCE", "NOFORCE", "EDITIONABLE", "NONEDITIONABLE"]) {}
+        self.skip_definer()?;
+        if self.take("VIEW") {
+            let existing = self.existing(replace);
+            return self.view(existing, is_forced);
+        }
+        if self.take("SEQUENCE") {
+            let (existing, name) = (self.existing(replace), self.name()?);
+            return Ok(Definition::CreateSequence { name, options: self.sequence_options()?, existing });
         }
         let definition = if self.take("TRIGGER") {
             self.trigger(replace)?
@@ -67,27 +93,41 @@ impl StatementReader<'_> {
             Definition::CreateFunction { existing: self.existing(replace), name: self.name()? }
         } else if self.take_any(&["DATABASE LINK", "PUBLIC DATABASE LINK"]) {
             Definition::CreateDatabaseLink { existing: self.existing(replace), name: self.name()? }
-        } else if self.take_any(&["DATABASE", "SCHEMA", "TABLEGROUP"]) {
+        } else if self.take_any(&["DATABASE", "SCHEMA"]) {
             self.existing(replace);
             self.name()?;
+            if self.take("AUTHORIZATION") {
+                self.name()?;
+            }
             self.options(&mut Vec::new())?;
             return Ok(NO_EFFECT);
-        } else if let Some(kind) = self.left_out_object() {
+        } else if let Some(kind) = self.choose(&UNRUNNABLE_OBJECTS) {
             self.existing(replace);
-            let name = self.name()?.value;
-            self.warn(&format!("the {kind} {name} is left out: the built-in engine has no {kind}s"));
-            NO_EFFECT
+            Definition::CreateUnrunnable { kind, name: self.name()? }
         } else {
-            return Err(self.refuse("CREATE", 1 + usize::from(self.at_any(&["MATERIALIZED", "FULLTEXT", "GLOBAL"]))));
+            return Err(self.unknown_object("CREATE"));
         };
         self.skip_body();
         Ok(definition)
     }
 
-    /// These do not stop a dump from loading. A view typed by hand is about to be used, so that is refused at once.
-    fn left_out_object(&mut self) -> Option<&'static str> {
-        let program = self.choose(&[("PROCEDURE", "procedure"), ("EVENT", "event")]);
-        program.or_else(|| (self.is_versioned && self.take("VIEW")).then_some("view"))
+    fn skip_definer(&mut self) -> Parsing<()> {
+        if self.at_any(&["DEFINER", "ALGORITHM", "SQL SECURITY"]) {
+            while !self.at_any(&STORED_OBJECTS) {
+                self.skip()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A kind of object that is mistyped, or else one that may bear on rows.
+    fn unknown_object(&self, verb: &str) -> SyntaxError {
+        let kinds = ["TABLE", "INDEX", "UNIQUE", "SEQUENCE", "DATABASE"].into_iter().chain(STORED_OBJECTS);
+        let typed = self.peek(0).to_string();
+        let advice = suggestion(&typed, kinds.filter(|kind| !kind.eq_ignore_ascii_case(&typed)));
+        let mut error = if advice.is_empty() { self.refuse(verb, 1) } else { self.expected("a kind of object") };
+        error.message += &advice;
+        error
     }
 
     fn existing(&mut self, replace: bool) -> Existing {
@@ -100,7 +140,7 @@ impl StatementReader<'_> {
 
     fn trigger(&mut self, replace: bool) -> Parsing<Definition> {
         let (existing, name) = (self.existing(replace), self.name()?);
-        if !self.take_any(&["BEFORE", "AFTER"]) {
+        if !self.take_any(&["BEFORE", "AFTER", "INSTEAD OF"]) {
             return Err(self.expected("BEFORE or AFTER"));
         }
         let mut events = Vec::new();
@@ -124,14 +164,35 @@ impl StatementReader<'_> {
             self.alter_table()
         } else if self.take("INDEX") {
             let index = self.name()?;
-            let degree = self.parallel()?.ok_or_else(|| self.expected("PARALLEL or NOPARALLEL"))?;
-            Ok(Definition::AlterIndex { index, table: None, change: IndexChange::Parallel(degree), if_exists: false })
+            let (start, mut degree) = (self.parser.index(), None);
+            loop {
+                match self.parallel()? {
+                    Some(stated) => degree = Some(stated),
+                    None if self.take_any(&["REBUILD", "COALESCE", "MONITORING USAGE"]) || self.idle_option()? => {}
+                    None if self.parser.index() == start => return Err(self.expected("PARALLEL or NOPARALLEL")),
+                    None => break,
+                }
+            }
+            let change = |degree| Definition::AlterIndex {
+                index,
+                table: None,
+                change: IndexChange::Parallel(degree),
+                if_exists: false,
+            };
+            Ok(degree.map_or(NO_EFFECT, change))
+        } else if self.take("SEQUENCE") {
+            Ok(Definition::AlterSequence { name: self.name()?, options: self.sequence_options()? })
+        } else if self.take("VIEW") {
+            self.view(Existing::Replace, false)
+        } else if self.at("TRIGGER") && (self.at_any_ahead(2, &["ENABLE"]) || self.at_any_ahead(4, &["ENABLE"])) {
+            self.skip_body();
+            Ok(NO_EFFECT)
         } else if self.take_any(&["DATABASE", "SCHEMA"]) {
             self.name()?;
             self.options(&mut Vec::new())?;
             Ok(NO_EFFECT)
         } else {
-            Err(self.refuse("ALTER", 1))
+            Err(self.unknown_object("ALTER"))
         }
     }
 
@@ -141,13 +202,12 @@ impl StatementReader<'_> {
             let table = if self.take("ON") { Some(self.name()?) } else { None };
             return Ok(Definition::AlterIndex { index, table, change: IndexChange::Drop, if_exists });
         }
-        if self.take_any(&["VIEW IF EXISTS", "PROCEDURE IF EXISTS", "EVENT IF EXISTS", "TABLEGROUP IF EXISTS"]) {
-            self.list(Self::name)?;
-            return Ok(NO_EFFECT);
-        }
         let object = self.choose(&[
             ("TABLE", ObjectKind::Table),
             ("TEMPORARY TABLE", ObjectKind::Table),
+            ("VIEW", ObjectKind::View),
+            ("MATERIALIZED VIEW", ObjectKind::View),
+            ("SEQUENCE", ObjectKind::Sequence),
             ("TRIGGER", ObjectKind::Trigger),
             ("FUNCTION", ObjectKind::Function),
             ("DATABASE LINK", ObjectKind::DatabaseLink),
@@ -155,7 +215,7 @@ impl StatementReader<'_> {
             ("DATABASE", ObjectKind::Database),
             ("SCHEMA", ObjectKind::Database),
         ]);
-        let object = object.ok_or_else(|| self.refuse("DROP", 1))?;
+        let object = object.ok_or_else(|| self.unknown_object("DROP"))?;
         let (if_exists, names) = (self.take("IF EXISTS"), self.list(Self::name)?);
         while self.take_any(&["CASCADE CONSTRAINTS", "CASCADE", "RESTRICT", "PURGE"]) {}
         Ok(Definition::Drop { object, names, if_exists })

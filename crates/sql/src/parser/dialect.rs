@@ -7,19 +7,35 @@ use sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
 use sqlparser::dialect::{Dialect, MySqlDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::keyword;
 
 const MYSQL: MySqlDialect = MySqlDialect {};
 const SHIFT_PRECEDENCE: u8 = 26;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct OceanBaseSyntax {
     /// The furthest token that an expression or alias was tried at. When a subquery or CASE holds an error, sqlparser
     /// backs out, tries another reading and reports where that one failed, which may be many lines earlier.
     pub furthest: Cell<usize>,
+    /// sqlparser would take any word after an INSERT's target for its alias, SET and VALUE too.
+    insert_has_alias: bool,
 }
 
 impl OceanBaseSyntax {
+    pub fn for_tokens(tokens: &[TokenWithSpan]) -> Self {
+        use Keyword::{BY, DEFAULT, INTO, OVERRIDING, PARTITION, SELECT, SET, TABLE, VALUE, VALUES, WITH};
+        let mut target = tokens.iter().map(|token| &token.token).skip_while(|token| keyword(token) != INTO).skip(2);
+        let mut next = target.next();
+        while next == Some(&Token::Period) {
+            next = target.nth(1);
+        }
+        let clauses = [BY, DEFAULT, OVERRIDING, PARTITION, SELECT, SET, TABLE, VALUE, VALUES, WITH];
+        let insert_has_alias = matches!(next, Some(Token::Word(word)) if !clauses.contains(&word.keyword));
+        Self { furthest: Cell::new(0), insert_has_alias }
+    }
+
     fn reach(&self, parser: &Parser) {
         self.furthest.set(self.furthest.get().max(parser.index()));
     }
@@ -59,6 +75,10 @@ impl Dialect for OceanBaseSyntax {
 
     fn supports_parens_around_table_factor(&self) -> bool {
         true
+    }
+
+    fn supports_insert_table_alias(&self) -> bool {
+        self.insert_has_alias
     }
 
     fn supports_group_by_expr(&self) -> bool {

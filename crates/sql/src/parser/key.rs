@@ -1,6 +1,7 @@
 //! Keys, indexes and constraints.
 
-use sqlparser::ast::Ident;
+use sqlparser::ast::{Ident, OptimizerHint};
+use sqlparser::tokenizer::Token;
 
 use super::Parsing;
 use super::reader::StatementReader;
@@ -10,6 +11,26 @@ use crate::statement::{Definition, ForeignKeyClause, Index, TableChange};
 const CONSTRAINTS: [&str; 4] = ["PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "CHECK ("];
 const SEARCH_INDEXES: [&str; 4] = ["FULLTEXT", "SPATIAL", "VECTOR KEY", "VECTOR INDEX"];
 
+pub const SEARCH_INDEX_WARNING: &str =
+    "FULLTEXT, SPATIAL and VECTOR indexes are left out, so writes do not pay for them";
+
+/// What may follow a constraint and leaves it in force.
+const CONSTRAINT_STATES: [&str; 13] = [
+    "ENABLE",
+    "VALIDATE",
+    "NOVALIDATE",
+    "NOT VALID",
+    "ENFORCED",
+    "RELY",
+    "NORELY",
+    "NOT DEFERRABLE",
+    "DEFERRABLE",
+    "INITIALLY IMMEDIATE",
+    "INITIALLY DEFERRED",
+    "MATCH SIMPLE",
+    "MATCH FULL",
+];
+
 impl StatementReader<'_> {
     pub fn at_key(&self) -> bool {
         self.at_any(&CONSTRAINTS) || self.at_any(&SEARCH_INDEXES) || self.at_any(&["CONSTRAINT", "KEY", "INDEX"])
@@ -17,13 +38,26 @@ impl StatementReader<'_> {
 
     /// One that stands among a table's columns or after ADD. `None` when it is left out.
     pub fn key(&mut self) -> Parsing<Option<TableChange>> {
+        let key = self.stated_key()?;
+        Ok(if self.is_disabled() { None } else { key })
+    }
+
+    /// Reads the state of the constraint just read.
+    pub fn is_disabled(&mut self) -> bool {
+        while self.take_any(&CONSTRAINT_STATES) {}
+        let is_disabled = self.take("DISABLE");
+        while self.take_any(&CONSTRAINT_STATES) {}
+        is_disabled
+    }
+
+    fn stated_key(&mut self) -> Parsing<Option<TableChange>> {
         let named = self.take("CONSTRAINT") && !self.at_any(&CONSTRAINTS);
         let constraint = if named { Some(self.name()?) } else { None };
         if self.take("CHECK") {
             self.check_constraint()?;
             Ok(None)
         } else if self.take_any(&SEARCH_INDEXES) {
-            self.warn("FULLTEXT, SPATIAL and VECTOR indexes are left out, so writes do not pay for them");
+            self.warn(SEARCH_INDEX_WARNING);
             self.skip_item()?;
             Ok(None)
         } else if self.take("FOREIGN KEY") {
@@ -43,16 +77,36 @@ impl StatementReader<'_> {
         }
     }
 
-    pub fn create_index(&mut self) -> Parsing<Definition> {
+    pub fn create_index(&mut self, hints: Vec<OptimizerHint>) -> Parsing<Definition> {
         let unique = self.take("UNIQUE");
-        self.expect("INDEX")?;
+        self.take_any(&["BITMAP INDEX", "INDEX CONCURRENTLY", "INDEX"]);
         let if_not_exists = self.take("IF NOT EXISTS");
         let name = self.key_name()?;
         self.expect("ON")?;
+        self.take("ONLY");
         let table = self.name()?;
-        let index =
-            self.index(name, unique)?.map(|index| TableChange::AddIndex(Box::new(Index { if_not_exists, ..index })));
-        Ok(Definition::AlterTable { table, changes: index.into_iter().collect() })
+        if self.take("USING") {
+            self.name()?;
+        }
+        let mut index = self.index(name, unique)?;
+        if self.take("WHERE") {
+            self.expression()?;
+            index = None;
+            self.leave_out_index(unique, "a condition");
+        }
+        Ok(match index {
+            Some(index) => Definition::CreateIndex { table, index: Box::new(Index { if_not_exists, ..index }), hints },
+            None => Definition::AlterTable { table, changes: self.take_unrunnable() },
+        })
+    }
+
+    /// Only a unique index bears on the table's rows.
+    fn leave_out_index(&mut self, unique: bool, basis: &str) {
+        if unique {
+            self.unrunnable.push(format!("a unique key on {basis}"));
+        } else {
+            self.warn("indexes on expressions or conditions are left out, so writes do not pay for them");
+        }
     }
 
     fn key_name(&mut self) -> Parsing<Option<Ident>> {
@@ -72,20 +126,19 @@ impl StatementReader<'_> {
                 index.partitioning = Some(self.partitioning()?);
             } else if let Some(degree) = self.parallel()? {
                 index.parallel = degree;
-            } else if self.at("( PARTITION") {
+            } else if self.at("( PARTITION") || self.take("INCLUDE") {
                 self.skip()?;
-            } else if !self.idle_option()? {
+            } else if !self.take_any(&CONSTRAINT_STATES) && !self.idle_option()? {
                 return Ok(Some(index).filter(|index| !index.columns.is_empty()));
             }
         }
     }
 
     fn key_part(&mut self, unique: bool) -> Parsing<Option<Ident>> {
-        if self.at("(") {
-            if unique {
-                return Err(self.refuse("a unique key on an expression", 0));
-            }
-            self.warn("indexes on expressions are left out, so writes do not pay for them");
+        // A bracket after a name holds a prefix's length, or else a function's arguments.
+        let is_call = *self.peek(1) == Token::LParen && !matches!(self.peek(2), Token::Number(..));
+        if self.at("(") || is_call || self.at("CASE") {
+            self.leave_out_index(unique, "an expression");
             self.skip_item()?;
             return Ok(None);
         }
@@ -96,7 +149,7 @@ impl StatementReader<'_> {
                 self.warn(&format!("the unique key on a prefix of {} compares whole values here", column.value));
             }
         }
-        self.take_any(&["ASC", "DESC"]);
+        while self.take_any(&["ASC", "DESC", "NULLS FIRST", "NULLS LAST"]) {}
         Ok(Some(column))
     }
 
@@ -110,7 +163,7 @@ impl StatementReader<'_> {
                 on_delete = self.referential()?;
             } else if self.take("ON UPDATE") {
                 on_update = self.referential()?;
-            } else if !self.take_any(&["MATCH SIMPLE", "ENABLE", "VALIDATE"]) {
+            } else if !self.take_any(&CONSTRAINT_STATES) {
                 let key = ForeignKeyClause { name, columns, parent, parent_columns, on_delete, on_update };
                 return Ok(TableChange::AddForeignKey(key));
             }
@@ -132,7 +185,6 @@ impl StatementReader<'_> {
         if !self.take("NOT ENFORCED") {
             self.warn("CHECK constraints are not enforced by the built-in engine");
         }
-        while self.take_any(&["ENFORCED", "ENABLE", "VALIDATE"]) {}
         Ok(())
     }
 }

@@ -2,17 +2,21 @@
 //! since OceanBase's DDL and session statements are in none of its dialects.
 
 mod column;
+mod column_change;
 mod definition;
 mod dialect;
 mod key;
 mod limits;
 mod option;
 mod partition;
+mod passed_over;
 mod reader;
 mod respell;
+mod sequence;
 mod session;
 mod table;
 mod tokens;
+mod view;
 
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
@@ -20,7 +24,7 @@ use sqlparser::tokenizer::{Location, Token};
 
 use super::lexer::HINTED_KEYWORDS;
 use super::statement::{Definition, Statement};
-use super::{Position, Source, SyntaxError, suggestion};
+use super::{Position, Source, SyntaxError, is_client_line, suggestion};
 use reader::StatementReader;
 
 type Parsing<T> = Result<T, SyntaxError>;
@@ -39,10 +43,13 @@ pub fn parse(source: &Source) -> Parsing<Parsed> {
         return Err(SyntaxError { message, position: source.position });
     }
     let mut warnings = Vec::new();
+    if is_client_line(&source.text) {
+        return Ok(Parsed { statement: Statement::PassedOver("lines for SQL*Plus or psql".into()), warnings });
+    }
     let mut tokens = tokens::tokenize(source, &mut warnings)?;
     respell::respell(&mut tokens)?;
     limits::check(&tokens)?;
-    let dialect = dialect::OceanBaseSyntax::default();
+    let dialect = dialect::OceanBaseSyntax::for_tokens(&tokens);
     let mut reader = StatementReader::new(&dialect, tokens, warnings, source.text.starts_with("/*!"));
     let statement = reader.statement()?;
     if !reader.at_end() {
@@ -53,7 +60,9 @@ pub fn parse(source: &Source) -> Parsing<Parsed> {
 
 impl StatementReader<'_> {
     fn statement(&mut self) -> Parsing<Statement> {
-        if self.at_data() {
+        if let Some(statement) = self.passed_over()? {
+            Ok(statement)
+        } else if self.at_data() {
             let statement = self.library(Parser::parse_statement)?;
             self.take("LOCK IN SHARE MODE");
             Ok(Statement::Data(Box::new(statement)))
@@ -87,13 +96,13 @@ impl StatementReader<'_> {
         if matches!(self.peek(0), Token::Word(_)) && *self.peek(1) == Token::EOF {
             return Err(self.refuse("DESCRIBE of a table", 0));
         }
-        let not_plannable = self.expected("a query, a write or CREATE TABLE AS to explain");
+        let not_plannable = self.expected("a query, a write, CREATE TABLE AS or CREATE INDEX to explain");
         if !self.at_data() && !self.at("CREATE") {
             return Err(not_plannable);
         }
         let statement = self.statement()?;
         match &statement {
-            Statement::Data(_) => {}
+            Statement::Data(_) | Statement::Define(Definition::CreateIndex { .. }) => {}
             Statement::Define(Definition::CreateTable(table)) if table.query.is_some() => {}
             _ => return Err(not_plannable),
         }
@@ -102,7 +111,10 @@ impl StatementReader<'_> {
 
     fn unknown_statement(&self) -> SyntaxError {
         let Token::Word(word) = self.peek(0) else { return self.expected("a statement") };
-        let verbs = ["CREATE", "ALTER", "DROP", "EXPLAIN", "TRUNCATE", "COMMIT", "ROLLBACK", "BEGIN", "SHOW", "SET"];
+        let verbs = [
+            "CREATE", "ALTER", "DROP", "EXPLAIN", "TRUNCATE", "COMMIT", "ROLLBACK", "BEGIN", "SHOW", "SET", "GRANT",
+            "REVOKE", "COMMENT",
+        ];
         let mut error = match word.keyword {
             Keyword::NoKeyword => self.expected("a statement"),
             _ => return self.refuse("", 1 + usize::from(self.at_any(&["LOAD", "RENAME", "FLUSH", "START"]))),

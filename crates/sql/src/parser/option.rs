@@ -7,62 +7,19 @@ use super::{Parsing, error_at};
 use crate::statement::{Collation, TableChange};
 use crate::suggestion;
 
-/// Options that change nothing here and may be written without `=`.
-const IDLE_WITH_VALUE: [&str; 27] = [
-    "AUTO_INCREMENT_MODE",
-    "AVG_ROW_LENGTH",
-    "BLOCK_SIZE",
-    "COMMENT",
-    "COMPRESSION",
-    "ENGINE",
-    "INITRANS",
-    "KEY_BLOCK_SIZE",
-    "LOCALITY",
-    "MAXTRANS",
-    "MAX_ROWS",
-    "MIN_ROWS",
-    "ORGANIZATION",
-    "PCTFREE",
-    "PCTUSED",
-    "PRIMARY_ZONE",
-    "REPLICA_NUM",
-    "ROW_FORMAT",
-    "STORAGE",
-    "STORING",
-    "TABLEGROUP",
-    "TABLESPACE",
-    "TABLET_SIZE",
-    "TABLE_MODE",
-    "USE_BLOOM_FILTER",
-    "WITH COLUMN GROUP",
-    "WITH PARSER",
-];
+/// Options that change nothing here, with commas between them. These take a value, with or without `=`.
+const IDLE_WITH_VALUE: &str = "AUTO_INCREMENT_MODE,AVG_ROW_LENGTH,BLOCK_SIZE,CHUNK,COMMENT,COMPRESSION,DATA DIRECTORY,\
+    ENGINE,INDEX DIRECTORY,INITRANS,KEY_BLOCK_SIZE,LOCALITY,MAXTRANS,MAX_ROWS,MIN_ROWS,ORGANIZATION,PCTFREE,\
+    PCTTHRESHOLD,PCTUSED,PRIMARY_ZONE,REPLICA_NUM,ROW_FORMAT,SEGMENT CREATION,STORAGE,STORING,TABLEGROUP,TABLESPACE,\
+    TABLET_SIZE,TABLE_MODE,USE_BLOOM_FILTER,WITH COLUMN GROUP,WITH PARSER";
 
-const IDLE_ALONE: [&str; 23] = [
-    "COMPRESS FOR ARCHIVE HIGH",
-    "COMPRESS FOR ARCHIVE LOW",
-    "COMPRESS FOR ARCHIVE",
-    "COMPRESS FOR QUERY HIGH",
-    "COMPRESS FOR QUERY LOW",
-    "COMPRESS FOR QUERY",
-    "COMPRESS FOR OLTP",
-    "COMPRESS BASIC",
-    "COMPRESS",
-    "NOCOMPRESS",
-    "LOGGING",
-    "NOLOGGING",
-    "ENABLE ROW MOVEMENT",
-    "DISABLE ROW MOVEMENT",
-    "READ WRITE",
-    "USING BTREE",
-    "USING HASH",
-    "USING INDEX",
-    "VISIBLE",
-    "INVISIBLE",
-    "ENABLE",
-    "VALIDATE",
-    "ONLINE",
-];
+/// These stand alone. Where one begins another, the longer comes first.
+const IDLE_ALONE: &str = "COMPRESS FOR ARCHIVE HIGH,COMPRESS FOR ARCHIVE LOW,COMPRESS FOR ARCHIVE,\
+    COMPRESS FOR QUERY HIGH,COMPRESS FOR QUERY LOW,COMPRESS FOR QUERY,COMPRESS FOR OLTP,COMPRESS BASIC,\
+    COMPRESS ADVANCED LOW,COMPRESS ADVANCED HIGH,COMPRESS ADVANCED,COMPRESS,NOCOMPRESS,ROW STORE,COLUMN STORE,\
+    LOGGING,NOLOGGING,CACHE,NOCACHE,MONITORING,NOMONITORING,ROWDEPENDENCIES,NOROWDEPENDENCIES,INMEMORY,NO INMEMORY,\
+    ENABLE ROW MOVEMENT,DISABLE ROW MOVEMENT,COMPUTE STATISTICS,ON COMMIT PRESERVE ROWS,ON COMMIT DELETE ROWS,\
+    READ WRITE,USING BTREE,USING HASH,VISIBLE,INVISIBLE,ENABLE,VALIDATE,ONLINE,REVERSE,NOSORT,WITHOUT OIDS";
 
 impl StatementReader<'_> {
     /// A table's options and partitioning, in any order.
@@ -124,12 +81,43 @@ impl StatementReader<'_> {
         Ok(true)
     }
 
+    /// The options that hold names, or further options in brackets.
+    fn idle_storage(&mut self) -> Parsing<bool> {
+        if self.at_any(&["WITH (", "LOB ("]) {
+            self.skip()?;
+            self.skip()?;
+            if self.take("STORE AS") {
+                self.take_any(&["SECUREFILE", "BASICFILE"]);
+                self.skip_name_or_bracket()?;
+            }
+        } else if self.take("USING INDEX") {
+            self.skip_name_or_bracket()?;
+        } else if self.at("COMPRESS") && matches!(self.peek(1), Token::Number(..)) {
+            self.skip()?;
+            self.skip()?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Either may be left out. A word is a name unless it is an option.
+    fn skip_name_or_bracket(&mut self) -> Parsing<()> {
+        let others = "LOCAL,GLOBAL,DISABLE,NOVALIDATE,PARALLEL,NOPARALLEL,PARTITION,NOT,NULL,LOB";
+        let is_option =
+            [IDLE_ALONE, IDLE_WITH_VALUE, others].iter().flat_map(|list| list.split(',')).any(|it| self.at(it));
+        if !is_option && matches!(self.peek(0), Token::Word(_) | Token::DoubleQuotedString(_)) {
+            self.name()?;
+        }
+        if self.at("(") { self.skip() } else { Ok(()) }
+    }
+
     /// Passes over one option that changes nothing here, if one comes next.
     pub fn idle_option(&mut self) -> Parsing<bool> {
-        if self.take_any(&IDLE_ALONE) {
+        if self.idle_storage()? || IDLE_ALONE.split(',').any(|words| self.take(words)) {
             return Ok(true);
         }
-        if !self.take_any(&IDLE_WITH_VALUE) && !self.take_any(&["DATA DIRECTORY", "INDEX DIRECTORY"]) {
+        if !IDLE_WITH_VALUE.split(',').any(|words| self.take(words)) {
             let (Token::Word(name), Token::Eq) = (self.peek(0), self.peek(1)) else { return Ok(false) };
             let misspelling = suggestion(&name.value, ["PARALLEL"]);
             if !misspelling.is_empty() {

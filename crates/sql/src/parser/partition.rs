@@ -21,10 +21,11 @@ impl StatementReader<'_> {
             } else if self.take("SUBPARTITION BY") {
                 self.partition_keys()?;
                 self.warn("subpartitions are left out: tables are cut by their first level of partitions only");
-            } else if self.take_any(&["SUBPARTITIONS", "SUBPARTITION TEMPLATE"]) {
+            } else if self.take_any(&["SUBPARTITIONS", "SUBPARTITION TEMPLATE", "STORE IN"]) {
                 self.skip()?;
-            } else if self.at("INTERVAL") {
-                return Err(self.refuse("INTERVAL partitioning", 0));
+            } else if self.take("INTERVAL") {
+                self.unrunnable.push("INTERVAL partitioning".into());
+                self.skip()?;
             } else {
                 break;
             }

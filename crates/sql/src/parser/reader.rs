@@ -17,6 +17,8 @@ pub struct StatementReader<'a> {
     pub warnings: Vec<String>,
     /// The statement stands in a `/*! */` comment, as mysqldump writes it.
     pub is_versioned: bool,
+    /// What the table being defined has and the engine lacks.
+    pub unrunnable: Vec<String>,
 }
 
 impl<'a> StatementReader<'a> {
@@ -27,7 +29,7 @@ impl<'a> StatementReader<'a> {
         is_versioned: bool,
     ) -> Self {
         let parser = Parser::new(dialect).with_recursion_limit(2 * MAX_DEPTH).with_tokens_with_locations(tokens);
-        Self { parser, dialect, warnings, is_versioned }
+        Self { parser, dialect, warnings, is_versioned, unrunnable: Vec::new() }
     }
 
     pub fn peek(&self, ahead: usize) -> &Token {
@@ -44,7 +46,12 @@ impl<'a> StatementReader<'a> {
 
     /// Whether these words or symbols, with spaces between them, come next.
     pub fn at(&self, words: &str) -> bool {
-        words.split(' ').enumerate().all(|(ahead, word)| match self.peek(ahead) {
+        self.at_any_ahead(0, &[words])
+    }
+
+    /// Whether one of the choices comes after the next `skipped` tokens.
+    pub fn at_any_ahead(&self, skipped: usize, choices: &[&str]) -> bool {
+        let is_there = |(ahead, word): (usize, &str)| match self.peek(skipped + ahead) {
             Token::LParen => word == "(",
             Token::RParen => word == ")",
             Token::Comma => word == ",",
@@ -52,11 +59,12 @@ impl<'a> StatementReader<'a> {
             Token::Eq => word == "=",
             Token::Assignment => word == ":=",
             token => is_word(token, word),
-        })
+        };
+        choices.iter().any(|words| words.split(' ').enumerate().all(is_there))
     }
 
     pub fn at_any(&self, choices: &[&str]) -> bool {
-        choices.iter().any(|words| self.at(words))
+        self.at_any_ahead(0, choices)
     }
 
     pub fn take(&mut self, words: &str) -> bool {

@@ -24,7 +24,7 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Parsing<()> {
     let respell = match keyword(&tokens[verb].token) {
         Keyword::UPDATE => update,
         Keyword::DELETE => delete,
-        Keyword::CREATE => create,
+        Keyword::CREATE | Keyword::ALTER => definition,
         _ => return Ok(()),
     };
     let hints = tokens[verb + 1..].iter().take_while(|token| matches!(token.token, Token::Whitespace(_))).count();
@@ -71,17 +71,24 @@ fn delete(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
     Ok(tokens)
 }
 
-/// Oracle's `NUMBER(*, 2)` has the most digits that there are.
-fn create(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
-    for at in 2..tokens.len() {
-        if tokens[at].token == Token::Mul
-            && is_word(&tokens[at - 2].token, "NUMBER")
-            && tokens[at - 1].token == Token::LParen
-        {
-            tokens[at].token = Token::Number("38".into(), false);
+/// Oracle's `NUMBER(*, 2)` has the most digits that there are, and its WITH LOCAL TIME ZONE loses the LOCAL. A view whose
+/// own name is in double quotes has names in them throughout, and not strings.
+fn definition(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
+    let is_quoted = |token: &TokenWithSpan| matches!(token.token, Token::DoubleQuotedString(_));
+    let quotes_names = tokens.windows(2).any(|pair| is_word(&pair[0].token, "VIEW") && is_quoted(&pair[1]));
+    let mut dropped = Vec::new();
+    for at in 0..tokens.len() {
+        let follows = |back: usize, word: &str| at >= back && is_word(&tokens[at - back].token, word);
+        match &tokens[at].token {
+            Token::Mul if follows(2, "NUMBER") && tokens[at - 1].token == Token::LParen => {
+                tokens[at].token = Token::Number("38".into(), false);
+            }
+            Token::DoubleQuotedString(name) if quotes_names => tokens[at].token = Token::make_word(name, Some('`')),
+            _ if follows(2, "WITH") && follows(1, "LOCAL") && follows(0, "TIME") => dropped.push(at - 1),
+            _ => {}
         }
     }
-    Ok(tokens)
+    Ok(tokens.into_iter().enumerate().filter(|(at, _)| dropped.binary_search(at).is_err()).map(|(_, it)| it).collect())
 }
 
 fn added(word: &str, place: &TokenWithSpan) -> TokenWithSpan {

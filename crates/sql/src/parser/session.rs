@@ -19,8 +19,12 @@ impl StatementReader<'_> {
             self.nothing_more("COMMIT", Statement::Commit)?
         } else if self.take_any(&["ROLLBACK WORK", "ROLLBACK"]) {
             self.nothing_more("ROLLBACK", Statement::Rollback)?
-        } else if self.take("ALTER SESSION SET") || self.take("SET") {
-            Statement::Set(self.list(Self::assignment)?.into_iter().flatten().collect())
+        } else if let Some(is_altered) =
+            self.choose(&[("ALTER SESSION SET", true), ("ALTER SYSTEM SET", true), ("SET", false)])
+        {
+            let assignments = self.list(|reader| reader.assignment(is_altered))?;
+            while is_altered && self.idle_option()? {}
+            Statement::Set(assignments.into_iter().flatten().collect())
         } else if self.take("ALTER SESSION") {
             self.alter_session()?
         } else if self.take("SHOW") {
@@ -41,7 +45,8 @@ impl StatementReader<'_> {
     }
 
     /// `None` for the character set and isolation level, which one session reading UTF-8 has no use for.
-    fn assignment(&mut self) -> Parsing<Option<Assignment>> {
+    fn assignment(&mut self, is_altered: bool) -> Parsing<Option<Assignment>> {
+        let is_global = self.take_any(&["GLOBAL", "PERSIST", "PERSIST_ONLY"]);
         self.take_any(&SCOPES);
         if self.take_any(&["NAMES", "CHARACTER SET", "CHARSET"]) {
             self.skip()?;
@@ -56,11 +61,12 @@ impl StatementReader<'_> {
         }
         let typed = self.library(Parser::parse_identifier)?;
         let mut name = typed.value.to_lowercase();
+        let is_server_setting = is_altered || is_global || self.is_versioned || name.starts_with("@@global.");
         let is_user_variable = name.starts_with('@') && !name.starts_with("@@");
         if !is_user_variable {
             name = format!("@@{}", name.trim_start_matches('@').rsplit('.').next().unwrap_or_default());
         }
-        if !self.take_any(&["=", ":="]) {
+        if !self.take_any(&["=", ":=", "TO"]) {
             return Err(self.expected("`=`"));
         }
         let value = match (self.peek(0), self.peek(1)) {
@@ -78,7 +84,7 @@ impl StatementReader<'_> {
             }
             _ => Some(self.expression()?),
         };
-        Ok(Some(Assignment { name, span: typed.span, value }))
+        Ok(Some(Assignment { name, span: typed.span, value, is_server_setting }))
     }
 
     fn alter_session(&mut self) -> Parsing<Statement> {

@@ -7,6 +7,21 @@ use super::Parsing;
 use super::reader::StatementReader;
 use crate::statement::{Collation, CreateTable, Definition, IndexChange, TableChange};
 
+/// The changes that bear on neither rows nor parallelism, by their first words.
+const IDLE_ALTERATIONS: [&str; 11] = [
+    "DISABLE KEYS",
+    "ENABLE KEYS",
+    "DROP CHECK",
+    "ADD SUPPLEMENTAL LOG",
+    "REPLICA IDENTITY",
+    "CLUSTER ON",
+    "SHRINK SPACE",
+    "OWNER TO",
+    "ENABLE CONSTRAINT",
+    "VALIDATE CONSTRAINT",
+    "ENABLE ALL TRIGGERS",
+];
+
 impl StatementReader<'_> {
     pub fn create_table(&mut self, hints: Vec<OptimizerHint>) -> Parsing<CreateTable> {
         let mut table = CreateTable {
@@ -45,7 +60,12 @@ impl StatementReader<'_> {
         } else if !self.at_end() {
             return Err(self.expected("a table option or the end of the statement"));
         }
+        table.changes.extend(self.take_unrunnable());
         Ok(table)
+    }
+
+    pub fn take_unrunnable(&mut self) -> Vec<TableChange> {
+        self.unrunnable.drain(..).map(TableChange::Unrunnable).collect()
     }
 
     fn at_query(&self) -> bool {
@@ -53,11 +73,14 @@ impl StatementReader<'_> {
     }
 
     pub fn alter_table(&mut self) -> Parsing<Definition> {
+        while self.take_any(&["IF EXISTS", "ONLY"]) {}
         let table = self.name()?;
         let mut changes = Vec::new();
         loop {
             self.alteration(&mut changes)?;
-            if !self.take(",") {
+            // Oracle puts no commas between its lists in brackets.
+            if !self.take(",") && !self.at_any(&["ADD", "MODIFY"]) {
+                changes.extend(self.take_unrunnable());
                 return Ok(Definition::AlterTable { table, changes });
             }
         }
@@ -65,11 +88,21 @@ impl StatementReader<'_> {
 
     fn alteration(&mut self, changes: &mut Vec<TableChange>) -> Parsing<()> {
         let start = self.parser.index();
-        if self.take("ADD") {
-            if !self.at_key() {
-                return Err(self.refuse_alteration("ADD"));
-            }
-            changes.extend(self.key()?);
+        if self.at_any(&["ADD PARTITION", "ATTACH PARTITION"]) {
+            self.unrunnable.push("a partition that ALTER TABLE adds".into());
+            self.skip_body();
+        } else if self.at_any_ahead(1, &["PARTITION", "SUBPARTITION"]) && !self.at_any_ahead(2, &["BY"]) {
+            return Err(self.refuse("ALTER TABLE", 2));
+        } else if self.take_any(&IDLE_ALTERATIONS) {
+            self.skip_item()?;
+        } else if self.take("ADD") {
+            self.additions(changes)?;
+        } else if self.take("MODIFY") {
+            self.modified_columns(changes)?;
+        } else if self.take("CHANGE") {
+            self.changed_column(changes)?;
+        } else if self.take("RENAME COLUMN") {
+            changes.push(TableChange::Column(self.renamed_column()?));
         } else if self.take("DROP PRIMARY KEY") {
             changes.push(TableChange::DropPrimaryKey);
         } else if self.take_any(&["DROP FOREIGN KEY", "DROP CONSTRAINT"]) {
@@ -77,25 +110,22 @@ impl StatementReader<'_> {
         } else if self.take_any(&["DROP INDEX", "DROP KEY"]) {
             changes.push(TableChange::Index(self.name()?, IndexChange::Drop));
         } else if self.take("DROP") {
-            return Err(self.refuse_alteration("DROP"));
+            self.dropped_columns(changes)?;
         } else if self.take("ALTER INDEX") {
             let index = self.name()?;
             let degree = self.parallel()?.ok_or_else(|| self.refuse("ALTER INDEX", 1))?;
             changes.push(TableChange::Index(index, IndexChange::Parallel(degree)));
+        } else if self.take("ALTER") {
+            changes.push(TableChange::Column(self.altered_column()?));
         } else if self.take("REMOVE PARTITIONING") {
             changes.push(TableChange::Partition(None));
-        } else if !self.take_any(&["DISABLE KEYS", "ENABLE KEYS"]) {
-            self.take("SET");
+        } else {
+            self.take_any(&["SET", "MOVE", "CONVERT TO"]);
             self.options(changes)?;
             if self.parser.index() == start {
                 return Err(if self.at_end() { self.expected("a change") } else { self.refuse("ALTER TABLE", 1) });
             }
         }
         Ok(())
-    }
-
-    fn refuse_alteration(&self, verb: &str) -> crate::SyntaxError {
-        let object = if self.at_any(&["PARTITION", "SUBPARTITION"]) { "PARTITION" } else { "COLUMN" };
-        self.refuse(&format!("ALTER TABLE {verb} {object}"), 0)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sqlparser::ast::{BinaryLength, CharacterLength, DataType, EnumMember, ExactNumberInfo};
 
 use super::{MAX_PRECISION, SqlType};
+use crate::suggestion;
 
 /// Why a declared type cannot be held.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -17,6 +18,24 @@ pub enum TypeError {
 
 /// Oracle's NUMBER floats its point; here it is fixed.
 const BARE_NUMBER: SqlType = SqlType::Decimal { precision: MAX_PRECISION, scale: 10 };
+
+/// Held as text, so that a table with one loads. No function reads them.
+const OPAQUE_TYPES: &str = "GEOMETRY POINT LINESTRING POLYGON MULTIPOINT MULTILINESTRING MULTIPOLYGON \
+    GEOMETRYCOLLECTION GEOMCOLLECTION GEOGRAPHY SDO_GEOMETRY XMLTYPE XML ROWID UROWID BFILE VECTOR INET CIDR MACADDR \
+    TSVECTOR ROARINGBITMAP";
+
+/// What a mistyped name is compared with.
+const COMMON_TYPES: &str = "INT INTEGER BIGINT SMALLINT TINYINT DECIMAL NUMERIC NUMBER FLOAT DOUBLE BOOLEAN CHAR \
+    VARCHAR VARCHAR2 TEXT BLOB CLOB DATE DATETIME TIMESTAMP";
+
+fn unknown(name: &str, declared: &DataType) -> TypeError {
+    match suggestion(name, COMMON_TYPES.split(' ')) {
+        advice if advice.is_empty() || COMMON_TYPES.split(' ').any(|known| known == name) => {
+            TypeError::Unsupported(format!("the type {declared}"))
+        }
+        advice => TypeError::Invalid(format!("there is no type {name}{advice}")),
+    }
+}
 
 /// A column's declared type: how it is held, and which values it admits.
 #[derive(Debug, Clone, PartialEq)]
@@ -90,7 +109,7 @@ impl ColumnType {
             D::Text | D::MediumText | D::LongText | D::Clob(_) | D::Blob(_) | D::MediumBlob | D::LongBlob => {
                 Self::text(None)
             }
-            D::JSON | D::Time(..) => Self::text(None),
+            D::JSON | D::JSONB | D::Time(..) | D::Uuid | D::Bytea | D::Array(_) => Self::text(None),
             D::Date => Self::holding(SqlType::Date),
             // Oracle's nanoseconds are rounded to microseconds.
             D::Datetime(fraction) | D::Timestamp(fraction, _) => {
@@ -98,8 +117,9 @@ impl ColumnType {
             }
             D::Custom(name, modifiers) => {
                 let modifiers: Vec<String> = modifiers.iter().map(ToString::to_string).collect();
-                return Self::named(&name.to_string().to_uppercase(), &modifiers)
-                    .unwrap_or_else(|| Err(TypeError::Unsupported(format!("the type {declared}"))));
+                let name = name.0.last().map(|last| last.to_string().trim_matches(['"', '`']).to_uppercase());
+                let name = name.unwrap_or_default();
+                return Self::named(&name, &modifiers).unwrap_or_else(|| Err(unknown(&name, declared)));
             }
             _ => return Err(TypeError::Unsupported(format!("the type {declared}"))),
         })
@@ -119,6 +139,7 @@ impl ColumnType {
             "VARCHAR2" | "NVARCHAR2" | "RAW" => Self::text(size),
             "NCHAR" => Self { fixed_width: true, ..Self::text(size.or(Some(1))) },
             "NCLOB" | "LONG" | "TEXT" => Self::text(None),
+            _ if OPAQUE_TYPES.split(' ').any(|opaque| opaque == name) => Self::text(None),
             "YEAR" => Self { range: Some((0, 2155)), ..Self::holding(SqlType::Int) },
             "SERIAL" => Self::unsigned(64),
             _ => return None,

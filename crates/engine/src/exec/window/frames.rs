@@ -49,7 +49,7 @@ pub fn each_place<T>(
     mapped
 }
 
-/// Each row's frame. From one row to the next, neither end moves back.
+/// Each row's frame.
 pub fn frames(
     frame: &WindowFrame,
     rows: &Batch,
@@ -99,6 +99,10 @@ fn range_edges(
         for row in partition.clone() {
             while edge < partition.end && is_before_edge(edge, row) {
                 edge += 1;
+            }
+            // Limits can step back: a month after January 31 at noon is before a month after January 30 at night.
+            while edge > partition.start && !is_before_edge(edge - 1, row) {
+                edge -= 1;
             }
             edges.push(edge);
         }

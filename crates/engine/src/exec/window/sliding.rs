@@ -58,7 +58,7 @@ pub fn aggregate(call: &AggregateCall, rows: &Batch, frames: &[Range<usize>]) ->
     }
 }
 
-/// Combines the values in each frame; `None` where it has none. Neither end of a frame may be before the last one's.
+/// Combines the values in each frame; `None` where it has none.
 ///
 /// A frame is cut in two at `cut`. The part after it is a running result. For the part before it, the result from each
 /// row up to the cut is kept, so nothing is ever subtracted. When the start passes the cut, the cut moves to the end.
@@ -74,7 +74,7 @@ fn fold<S: Copy>(
     // `up_to_cut[n]` is the result of the `n` rows before the cut.
     let (mut cut, mut up_to_cut, mut after_cut, mut end) = (0, vec![None], None, 0);
     let result = |frame: &Range<usize>| {
-        if frame.start > cut {
+        if frame.start > cut || cut - frame.start >= up_to_cut.len() || frame.end < end {
             (cut, after_cut, end) = (frame.end, None, frame.end);
             up_to_cut.truncate(1);
             for row in frame.clone().rev() {

@@ -96,7 +96,7 @@ fn may_reuse_keys(write: &Write) -> bool {
         WriteAction::Update { set, .. } => {
             conflict::touches_key(&write.table, set.iter().map(|(position, _)| *position))
         }
-        WriteAction::Delete { .. } => false,
+        WriteAction::Delete { .. } | WriteAction::FillIndex(_) => false,
     }
 }
 
@@ -114,7 +114,7 @@ impl<'a> ClauseWriter<'a> {
         let meets_conflicts = match &write.action {
             WriteAction::Insert { on_conflict, .. } => !matches!(on_conflict, OnConflict::Fail),
             WriteAction::Update { ignore, .. } => *ignore && may_reuse_keys(write),
-            WriteAction::Delete { .. } => false,
+            WriteAction::Delete { .. } | WriteAction::FillIndex(_) => false,
         };
         let resolver = meets_conflicts.then(|| Resolver::new(&write.table, worker.statement));
         let keep_zero = worker.statement.options.keep_zero_auto_increment;
@@ -145,6 +145,7 @@ impl<'a> ClauseWriter<'a> {
                     None => writer.update(&addresses, &assignments),
                 }
             }
+            WriteAction::FillIndex(index) => writer.fill_index(*index, &batch).map(|()| batch.rows as u64),
             WriteAction::Delete { row_id } => {
                 let (addresses, _) = writer.claim(with_rows(batch.project(&[*row_id].into())?, *row_id)?, false)?;
                 writer.delete(&addresses).map(|()| addresses.len() as u64)

@@ -22,6 +22,7 @@ pub enum Owners<'a> {
         numbering: Vec<usize>,
     },
     Step(DeferredStep, &'a StoreLayout),
+    NewIndex(&'a StoreLayout),
 }
 
 impl<'a> Owners<'a> {
@@ -30,13 +31,16 @@ impl<'a> Owners<'a> {
         let table = &changes.tables.first()?.before;
         let row_id = |write: &Write| match write.action {
             WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => Some(row_id),
-            WriteAction::Insert { .. } => None,
+            WriteAction::Insert { .. } | WriteAction::FillIndex(_) => None,
         };
         let values = |write: &'a Write| match &write.action {
             WriteAction::Insert { values, .. } => Some(values.as_slice()),
             _ => None,
         };
         match reader {
+            Op::Write(writes) if let WriteAction::FillIndex(index) = writes[0].action => {
+                Some(Self::NewIndex(&table.stores[index + 1].layout))
+            }
             Op::Write(writes) => Some(Self::Write {
                 table,
                 row_id: writes.iter().find_map(row_id),
@@ -52,6 +56,7 @@ impl<'a> Owners<'a> {
     pub fn destinations(&self, batch: &Batch, workers: usize, turn: usize) -> Result<Destinations> {
         let (table, row_id, values, numbering) = match self {
             Self::Write { table, row_id, values, numbering } => (table, row_id, values, numbering),
+            Self::NewIndex(layout) => return Ok(Destinations::Each(by_key(layout, batch, workers, turn))),
             Self::Step(step, layout) => {
                 let Some(rows) = parcel::open(batch, *step) else { return Ok(Destinations::One(turn % workers)) };
                 return Ok(Destinations::Each(by_key(layout, &rows, workers, turn)));

@@ -103,6 +103,10 @@ impl<'a> TableWriter<'a> {
         self.follow_up(RowChange { old: None, new: Some(rows.clone()) }, &self.indexes(|_| true))
     }
 
+    pub fn fill_index(&mut self, index: usize, entries: &Batch) -> Result<()> {
+        self.carry_out(DeferredStep::IndexInsert(index), entries)
+    }
+
     pub fn delete(&mut self, addresses: &[RowAddress]) -> Result<()> {
         self.stores[0].remove(addresses);
         let indexes = self.indexes(|_| true);

@@ -42,6 +42,9 @@ pub const FUNCTIONS: [&str; 26] = [
     "UTC_TIME",
 ];
 
+const DAYS_WARNING: &str = "a date plus or minus a number counts days here, as in Oracle mode; MySQL mode would add to \
+    the number YYYYMMDD, so write + INTERVAL n DAY for it";
+
 /// Whether this is a clock that is read without brackets, and that the parser takes for a column.
 pub fn is_bare_clock(expr: &ast::Expr) -> bool {
     let is_clock = |name: &str| {
@@ -81,22 +84,28 @@ impl ExprBinder<'_> {
         {
             return Expr::call(if subtract { Function::Subtract } else { Function::Add }, operands);
         }
-        let [first, second] = exactly("+", operands)?;
+        let [mut first, mut second] = exactly("+", operands)?;
+        if !subtract && !first.ty.is_temporal() {
+            std::mem::swap(&mut first, &mut second);
+        }
+        let is_oracle = is_oracle_date(left) || is_oracle_date(right);
+        if !is_oracle {
+            self.scope.environment().warnings.lock().insert(DAYS_WARNING);
+        }
         match (first.ty.is_temporal(), second.ty.is_temporal()) {
-            (true, false) if is_oracle_date(left) && second.ty == SqlType::Int => {
+            (true, false) if matches!(second.ty, SqlType::Int | SqlType::Null | SqlType::Decimal { scale: 0, .. }) => {
                 add(first, second, IntervalUnit::DAY, subtract)
             }
-            (true, false) if is_oracle_date(left) => {
+            (true, false) => {
                 let seconds = Expr::call(Function::Multiply, vec![second, integer(DAY / SECOND)])?;
                 add(first, seconds.clip(SqlType::Int)?, IntervalUnit::SECOND, subtract)
             }
-            (true, true) if subtract && (is_oracle_date(left) || is_oracle_date(right)) => {
+            (true, true) if subtract && is_oracle => {
                 let micros = Expr::library("$MICROS_FROM", vec![second, first])?.cast(SqlType::Double)?;
                 Expr::call(Function::Divide, vec![micros, integer(DAY)])
             }
             _ => Err(Error::invalid(
-                "a date with + or - counts days in Oracle mode but is the number YYYYMMDD in MySQL mode; \
-                 write + INTERVAL n DAY, or DATEDIFF",
+                "this use of dates with + or - differs between Oracle mode and MySQL mode; write DATEDIFF",
             )),
         }
     }
@@ -197,6 +206,14 @@ pub fn function(name: &str, mut values: Vec<Expr>, now: i64) -> Result<Expr> {
         "STR_TO_DATE" => {
             let [value, format] = exactly(name, values)?;
             read_date(value, format, calendar::ZERO_DATE)
+        }
+        "TO_DATE" | "TO_TIMESTAMP" | "TO_CHAR" if count == 3 => {
+            let settings = values.remove(2);
+            let settings = constant_text(name, &settings)?.to_uppercase();
+            if !["ENGLISH", "AMERICAN", "GREGORIAN"].iter().any(|usual| settings.contains(usual)) {
+                return Err(Error::unsupported(format!("{name} with {settings}")));
+            }
+            function(name, values, now)
         }
         "TO_DATE" | "TO_TIMESTAMP" if count == 1 => values.remove(0).into_temporal(),
         "TO_DATE" | "TO_TIMESTAMP" => {

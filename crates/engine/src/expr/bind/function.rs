@@ -52,7 +52,7 @@ impl ExprBinder<'_> {
         }
         let values = self.bind_all(arguments.iter().copied())?;
         let is_about_dates = match name {
-            "TO_CHAR" => values.len() == 2 && !values[0].ty.is_numeric(),
+            "TO_CHAR" => values.len() >= 2 && !values[0].ty.is_numeric(),
             "TRUNC" => values.first().is_some_and(|value| value.ty.is_temporal()),
             _ => date::FUNCTIONS.contains(&name),
         };

@@ -6,7 +6,7 @@ mod literal;
 mod operator;
 mod variable;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -32,6 +32,8 @@ pub struct Environment {
     pub now: i64,
     /// `@name` and `@@name`, with their signs and in lower case.
     pub variables: Arc<Mutex<HashMap<String, Value>>>,
+    /// About what the statement means here but not on every server.
+    pub warnings: Arc<Mutex<BTreeSet<&'static str>>>,
 }
 
 pub trait Scope {

@@ -26,7 +26,8 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 /// Oracle's elements, longest first. MySQL has no specifier for some, which get private-use characters.
-const ORACLE_ELEMENTS: [(&str, char); 24] = [
+const ORACLE_ELEMENTS: [(&str, char); 25] = [
+    ("SYYYY", 'Y'),
     ("YYYY", 'Y'),
     ("RRRR", NEAREST_LONG_YEAR),
     ("IYYY", 'x'),

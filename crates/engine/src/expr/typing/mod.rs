@@ -84,6 +84,7 @@ impl Expr {
                 Ok(Self::node(function, vec![date.cast(ty)?, count.into_integer()?], ty))
             }
             F::Builtin(builtin) => Self::builtin(builtin, arguments),
+            F::NextValue(_) => Ok(Self::node(function, arguments, SqlType::Int)),
             F::Random => Ok(Self::node(function, arguments, SqlType::Double)),
             _ => Err(Error::Internal(format!("{function:?} has a constructor of its own"))),
         }

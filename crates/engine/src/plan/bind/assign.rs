@@ -43,7 +43,8 @@ pub fn stored(value: Expr, column: &ColumnDef, strict: bool) -> Result<Expr> {
     Expr::call(Function::Coalesce, vec![value, zero])?.stored_as(&column.column_type, &column.name, false)
 }
 
-fn implicit_default(column: &ColumnDef) -> Expr {
+/// What a NOT NULL column holds where it is given nothing.
+pub fn implicit_default(column: &ColumnDef) -> Expr {
     match column.column_type.ty {
         SqlType::Text => Expr::literal(Value::Text("".into())),
         SqlType::Date | SqlType::DateTime { .. } => Expr::literal(Value::Text("0000-00-00".into())),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, Spanned, TableFactor};
 
-use super::names::{self, FromItem, Named, Names, same_name};
+use super::names::{self, FromItem, Named, Names, StoredRows, same_name};
 use super::query::Selected;
 use super::scope::Clause;
 use super::{Binder, last_part, refuse};
@@ -18,7 +18,6 @@ use crate::plan::node::Scan;
 use crate::storage::Table;
 use crate::types::SqlType;
 use pxtune_sql::hint::{Hint, HintKind, TableRef};
-use pxtune_sql::suggestion;
 
 /// A derived table's column up to this size is worked out where it is used, so that its tables join freely.
 const MAX_INLINED: usize = 32;
@@ -164,6 +163,12 @@ impl Binder<'_> {
                 {
                     refuse(&[(!partitions.is_empty(), "PARTITION on a WITH query")], || table.span)?;
                     self.derived(selected, label, alias.as_ref())?
+                } else if let Some(mut selected) = self.view(&table)? {
+                    refuse(&[(!partitions.is_empty(), "PARTITION on a view")], || table.span)?;
+                    let stored = selected.tables.sources.pop().and_then(|source| source.stored);
+                    let (relation, source) =
+                        self.derived(selected, label, alias.as_ref()).map_err(|it| it.at(table.span))?;
+                    (relation, FromItem { stored, ..source })
                 } else if table.quote_style.is_none() && same_name(&table.value, "dual") {
                     (Relation::unit(), FromItem { alias: label, columns: Vec::new(), stored: None })
                 } else {
@@ -184,12 +189,17 @@ impl Binder<'_> {
                 refuse(&[(alias.is_some(), "an alias for a join in brackets")], || factor.span())?;
                 return self.joined_tables(table_with_joins, block);
             }
+            TableFactor::TableFunction { .. } if factor.to_string().to_uppercase().contains("GENERATOR") => {
+                let message = "TABLE(GENERATOR(n)) is not supported by the built-in engine; for test rows, write the line \
+                               `-- load: TABLE generate n`";
+                return Err(Error::invalid(message).at(factor.span()));
+            }
             TableFactor::Pivot { .. } | TableFactor::Unpivot { .. } => {
                 return Err(Error::unsupported("PIVOT or UNPIVOT").at(factor.span()));
             }
             _ => return Err(Error::unsupported(format!("{factor} in FROM")).at(factor.span())),
         };
-        if source.stored.is_none() {
+        if source.stored.is_none() || self.blocks.len() > first_block {
             let nested = (first_block..self.blocks.len()).collect();
             self.blocks[block].derived.push((source.alias.clone(), nested));
         }
@@ -212,10 +222,7 @@ impl Binder<'_> {
                 }
             }
             Some((_, link)) => Error::invalid(format!("database link '{link}' doesn't exist")),
-            None => {
-                let advice = suggestion(&name.value, self.catalog.tables.keys().map(String::as_str));
-                Error::invalid(format!("table '{}' doesn't exist{advice}", name.value))
-            }
+            None => return self.catalog.table(&name.value).cloned().map_err(|error| error.at(name.span)),
         };
         Err(error.at(name.span))
     }
@@ -235,7 +242,11 @@ impl Binder<'_> {
         let source = FromItem {
             alias: alias.clone(),
             columns: ids.iter().map(named).collect(),
-            stored: Some((table.clone(), row_id)),
+            stored: Some(StoredRows {
+                table: table.clone(),
+                row_id,
+                values: ids.iter().map(|(_, id)| self.columns.read(*id)).collect(),
+            }),
         };
         let scan = Scan {
             partitions: named_partitions(&table, partitions)?,

@@ -67,6 +67,7 @@ impl Binder<'_> {
         self.open_block("ins$1".into(), &insert.optimizer_hints)?;
         let name = last_part(name)?;
         let alias = insert.table_alias.as_ref().map_or(&name, |alias| &alias.alias).value.to_lowercase();
+        self.traits.insert_alias = Some(alias.clone());
         let mut columns: Vec<_> = insert.columns.iter().map(name_parts).try_collect()?;
         for assignment in &insert.assignments {
             columns.extend(assigned_names(assignment)?);
@@ -138,6 +139,7 @@ impl Binder<'_> {
         let default = ast::Expr::Identifier(Ident::new("DEFAULT"));
         self.enter(Names::default(), Clause::Assignments);
         for (number, mut written) in (1..).zip(rows) {
+            self.frame().sequences.clear();
             if written.is_empty() {
                 written = vec![&default; destination.supplied.len()];
             }

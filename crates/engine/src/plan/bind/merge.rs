@@ -29,6 +29,8 @@ impl Binder<'_> {
         let block = self.open_block("mrg$1".into(), &merge.optimizer_hints)?;
         let (into, using) = (self.factor(&merge.table, block)?, self.factor(&merge.source, block)?);
         refuse(&[(into.names.sources.len() > 1, "MERGE into a join")], || merge.table.span())?;
+        let is_view = self.blocks[block].derived.iter().any(|(alias, _)| *alias == into.names.sources[0].alias);
+        refuse(&[(is_view && into.names.sources[0].stored.is_some(), "MERGE into a view")], || merge.table.span())?;
         let (target, source_names) = (into.names.sources[0].clone(), using.names.clone());
         let row_id = ChangedTable::of(&target).map_err(|error| error.at(merge.table.span()))?.row_id;
         let inserts = merge.clauses.iter().any(|clause| clause.clause_kind != MergeClauseKind::Matched);

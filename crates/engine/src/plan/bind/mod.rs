@@ -13,8 +13,10 @@ mod numbering;
 mod query;
 mod scope;
 mod select;
+mod sequence;
 mod subquery;
 mod update;
+mod view;
 mod window;
 mod window_frame;
 mod window_sorts;
@@ -25,8 +27,10 @@ use itertools::Itertools;
 use sqlparser::ast::{self, Spanned};
 use sqlparser::tokenizer::{Location, Span};
 
+pub use self::assign::implicit_default;
 use self::query::NamedQuery;
 use self::scope::Frame;
+pub use self::sequence::names_sequence;
 use super::logical::columns::PlanColumns;
 use super::logical::relation::Relation;
 use super::logical::{BlockSource, QueryBlock, Traits, terms};
@@ -75,6 +79,7 @@ fn written_from(write: &Write) -> Vec<ColumnId> {
             std::iter::once(*row_id).chain(set.iter().map(|(_, id)| *id)).collect()
         }
         WriteAction::Delete { row_id } => vec![*row_id],
+        WriteAction::FillIndex(_) => Vec::new(),
     };
     read.extend(terms::columns_of(&write.when));
     read
@@ -86,6 +91,7 @@ pub fn statement(
     environment: &Environment,
     strict: bool,
 ) -> Result<Resolved> {
+    let block_numbers = numbering::number_blocks(statement);
     let mut binder = Binder {
         catalog,
         environment,
@@ -97,7 +103,9 @@ pub fn statement(
         frames: Vec::new(),
         named_queries: Vec::new(),
         depth: 0,
-        block_numbers: numbering::number_blocks(statement),
+        open_views: Vec::new(),
+        last_block_number: block_numbers.len(),
+        block_numbers,
     };
     let (relation, goal) = binder.statement(statement)?;
     let Binder { columns, blocks, sources, traits, .. } = binder;
@@ -118,7 +126,12 @@ struct Binder<'a> {
     named_queries: Vec<NamedQuery>,
     /// How many queries enclose the one being bound.
     depth: usize,
+    /// The views that are being bound, outermost first.
+    open_views: Vec<String>,
+    /// For the statement's own text, or that of the view being bound.
     block_numbers: HashMap<Location, usize>,
+    /// The highest number given to a block so far.
+    last_block_number: usize,
 }
 
 impl Binder<'_> {

@@ -22,8 +22,16 @@ pub struct FromItem {
     /// In lower case.
     pub alias: String,
     pub columns: Vec<Named>,
-    /// The table and its row id, unless it is a derived table.
-    pub stored: Option<(Arc<Table>, ColumnId)>,
+    /// Present for a table, and for a view that can be written.
+    pub stored: Option<StoredRows>,
+}
+
+#[derive(Debug, Clone)]
+pub struct StoredRows {
+    pub table: Arc<Table>,
+    pub row_id: ColumnId,
+    /// One for each column of the table.
+    pub values: Vec<Expr>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -76,6 +84,16 @@ impl Names {
             }
             _ => Ok(None),
         }
+    }
+
+    /// What `table.ROWID` stands for, or `ROWID` where there is one table.
+    pub fn row_id(&self, parts: &[Ident]) -> Option<ColumnId> {
+        let (name, source) = match (parts, &self.sources[..]) {
+            ([name], [only]) => (name, only),
+            ([.., table, name], _) => (name, self.source(&table.value)?),
+            _ => return None,
+        };
+        source.stored.as_ref().filter(|_| same_name(&name.value, "rowid")).map(|stored| stored.row_id)
     }
 
     pub fn extend(&mut self, other: Self) -> Result<()> {

@@ -62,6 +62,8 @@ pub struct Frame {
     /// Those of the WINDOW clause.
     pub named_windows: Vec<ast::NamedWindowDefinition>,
     pub windows: Vec<PendingWindow>,
+    /// The sequences that the current row has named, each with whether it was for NEXTVAL.
+    pub sequences: Vec<(String, bool)>,
     /// Those met since the last were joined.
     pub subqueries: Vec<Subquery>,
     /// Where columns were named outside aggregates, to point at one that is not grouped.
@@ -139,6 +141,9 @@ impl Binder<'_> {
                 return Ok(Some(value));
             }
         }
+        if let Some(row_id) = self.frames.iter().rev().find_map(|frame| frame.names.row_id(parts)) {
+            return Ok(Some(self.columns.read(row_id)));
+        }
         if is_keyword(expr, "rownum") {
             return Err(Error::unsupported("ROWNUM, other than as a term ROWNUM <= n of WHERE,").at(parts[0].span));
         }
@@ -208,6 +213,9 @@ impl Scope for Binder<'_> {
     }
 
     fn resolve(&mut self, expr: &ast::Expr) -> Result<Option<Expr>> {
+        if let Some(value) = self.sequence_value(expr)? {
+            return Ok(Some(value));
+        }
         match expr {
             ast::Expr::Identifier(name) => self.column(expr, std::slice::from_ref(name)),
             ast::Expr::CompoundIdentifier(parts) => self.column(expr, parts),

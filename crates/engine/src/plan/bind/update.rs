@@ -7,7 +7,7 @@ use sqlparser::ast::{self, Ident, Spanned};
 
 use super::assign::{self, FIELD_LIST, assigned_names, stored};
 use super::from::FromRows;
-use super::names::{self, FromItem, Names};
+use super::names::{self, FromItem, Names, StoredRows};
 use super::scope::Clause;
 use super::{Binder, name_parts, refuse};
 use crate::batch::ColumnId;
@@ -29,8 +29,8 @@ pub struct ChangedTable {
 impl ChangedTable {
     pub fn of(source: &FromItem) -> Result<Self> {
         let not_stored = || Error::invalid(format!("the target table '{}' is not updatable", source.alias));
-        let (table, row_id) = source.stored.clone().ok_or_else(not_stored)?;
-        Ok(Self { table, row_id, old: source.columns.iter().map(|it| it.value.clone()).collect(), set: Vec::new() })
+        let StoredRows { table, row_id, values } = source.stored.clone().ok_or_else(not_stored)?;
+        Ok(Self { table, row_id, old: values, set: Vec::new() })
     }
 }
 
@@ -186,6 +186,10 @@ fn place(names: &Names, parts: &[Ident], targets: &mut Vec<ChangedTable>) -> Res
         _ => return Err(Error::invalid(format!("column '{}' in {FIELD_LIST} is ambiguous", name.value)).at(name.span)),
     };
     let target = ChangedTable::of(source).map_err(|error| error.at(parts[0].span))?;
+    // A view's columns need not be its table's, nor in their order.
+    let computed =
+        || Error::invalid(format!("column '{}' is computed, and so not updatable", name.value)).at(name.span);
+    let position = target.old.iter().position(|old| *old == source.columns[position].value).ok_or_else(computed)?;
     let known = targets.iter().position(|known| known.row_id == target.row_id);
     let index = known.unwrap_or(targets.len());
     targets.extend(known.is_none().then_some(target));

@@ -24,6 +24,8 @@ pub struct QueryBlock {
 #[derive(Debug, Clone, Default)]
 pub struct Traits {
     pub insert_values: bool,
+    /// What an INSERT calls its target, in lower case.
+    pub insert_alias: Option<String>,
     pub supplies_auto_increment: bool,
     pub assigns_variable: bool,
     /// An UPDATE or MERGE sets an ON UPDATE CURRENT_TIMESTAMP column that it does not name.

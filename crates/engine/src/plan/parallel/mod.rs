@@ -109,6 +109,7 @@ pub fn parallelize(bound: SerialPlan, catalog: &Catalog, settings: &PlanSettings
         notes: Vec::new(),
         next_column,
         assigns_variable: traits.assigns_variable,
+        insert_alias: traits.insert_alias.clone(),
     };
 
     join_filter::add(&mut root, &hints);

@@ -35,9 +35,12 @@ pub fn disabled(hints: &Hints, settings: &PlanSettings, policy: &Policy) -> Opti
     let (enabling, disabling) =
         (hints.of_kind(&HintKind::EnableParallelDml), hints.of_kind(&HintKind::DisableParallelDml));
     enabling.iter().for_each(|hint| hint.obey());
-    if settings.create_table_as || !enabling.is_empty() {
-        let reason =
-            if settings.create_table_as { "CREATE TABLE AS is always PDML" } else { "ENABLE_PARALLEL_DML wins" };
+    if settings.is_ddl || !enabling.is_empty() {
+        let reason = if settings.is_ddl {
+            "CREATE TABLE AS and CREATE INDEX are always PDML"
+        } else {
+            "ENABLE_PARALLEL_DML wins"
+        };
         disabling.iter().for_each(|hint| hint.ignore(reason));
         return None;
     }
@@ -64,6 +67,7 @@ pub fn fired_trigger(writes: &[Write]) -> Option<String> {
             WriteAction::Insert { .. } => &[TriggerEvent::Insert],
             WriteAction::Update { .. } => &[TriggerEvent::Update],
             WriteAction::Delete { .. } => &[TriggerEvent::Delete],
+            WriteAction::FillIndex(_) => &[],
         };
         let trigger = write.table.def.triggers.iter().find(|trigger| events.contains(&trigger.event))?;
         Some(format!("the trigger {} on {}", trigger.name, write.table.def.name))
@@ -87,6 +91,7 @@ impl Restrictions<'_> {
         let found = self
             .writes
             .iter()
+            .filter(|write| !matches!(write.action, WriteAction::FillIndex(_)))
             .flat_map(|write| [self.foreign_key(&write.table.def), self.of_action(write), self.of_sql_mode(write)]);
         found.flatten().min_by_key(|obstacle| obstacle.allows_partition_wise)
     }
@@ -121,7 +126,7 @@ impl Restrictions<'_> {
                 format!("{} has an ON UPDATE CURRENT_TIMESTAMP column", write.table.def.name),
                 "assign that column in the SET clause",
             ),
-            WriteAction::Update { .. } | WriteAction::Delete { .. } => None,
+            WriteAction::Update { .. } | WriteAction::Delete { .. } | WriteAction::FillIndex(_) => None,
         }
     }
 

@@ -18,7 +18,7 @@ pub struct PlanSettings {
     pub(super) auto_dop_limit: u32,
     pub(super) scan_threshold_ms: u32,
     pub(super) servers_target: u32,
-    pub(super) create_table_as: bool,
+    pub(super) is_ddl: bool,
     sql_mode: String,
 }
 
@@ -33,7 +33,7 @@ impl Default for PlanSettings {
             auto_dop_limit: 0,
             scan_threshold_ms: DEFAULT_SCAN_THRESHOLD_MS,
             servers_target: 0,
-            create_table_as: false,
+            is_ddl: false,
             sql_mode: DEFAULT_SQL_MODE.to_owned(),
         }
     }
@@ -94,9 +94,9 @@ impl PlanSettings {
         self.sql_mode.split(',').any(strict)
     }
 
-    /// The settings under which CREATE TABLE AS fills its table: PDML is on whatever the hints say.
-    pub fn for_create_table_as(&self) -> Self {
-        Self { create_table_as: true, ..self.clone() }
+    /// The settings under which CREATE TABLE AS and CREATE INDEX write: PDML is on whatever the hints say.
+    pub fn for_ddl(&self) -> Self {
+        Self { is_ddl: true, ..self.clone() }
     }
 
     /// Either way the forced DOP is forgotten.

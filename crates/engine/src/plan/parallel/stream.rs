@@ -72,6 +72,7 @@ pub struct Planner<'a> {
     pub next_column: u32,
     /// Assignments to user variables must see the rows one after another.
     pub assigns_variable: bool,
+    pub insert_alias: Option<String>,
 }
 
 impl Planner<'_> {

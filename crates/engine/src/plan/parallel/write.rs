@@ -79,7 +79,8 @@ impl Planner<'_> {
     fn ignore_target_hints(&self, writes: &[Write]) {
         let inserts_into = |name: &str| {
             let mut inserts = writes.iter().filter(|write| matches!(write.action, WriteAction::Insert { .. }));
-            inserts.any(|write| write.table.def.name.to_lowercase() == name)
+            inserts
+                .any(|write| write.table.def.name.to_lowercase() == name || self.insert_alias.as_deref() == Some(name))
         };
         for entry in self.rules.hints.entries.iter().filter(|entry| entry.block == Some(0)) {
             if matches!(entry.kind(), HintKind::TableParallel(table, _) if inserts_into(&table.alias)) {
@@ -107,7 +108,7 @@ fn assigned(write: &Write) -> Vec<usize> {
         WriteAction::Insert { on_conflict: OnConflict::Update { set, .. }, .. } => {
             set.iter().map(|(column, _)| *column).collect()
         }
-        WriteAction::Insert { .. } | WriteAction::Delete { .. } => Vec::new(),
+        WriteAction::Insert { .. } | WriteAction::Delete { .. } | WriteAction::FillIndex(_) => Vec::new(),
     }
 }
 
@@ -124,6 +125,7 @@ fn index_changes(write: &Write, index: &IndexDef) -> (bool, bool) {
     match write.action {
         WriteAction::Insert { .. } => (false, true),
         WriteAction::Delete { .. } => (true, false),
+        WriteAction::FillIndex(_) => (false, false),
         WriteAction::Update { .. } => {
             let changed = moves_rows(write) || assigned(write).iter().any(|column| index.columns.contains(column));
             (changed, changed)
@@ -162,6 +164,7 @@ fn partition_wise(writes: &[Write], input: &Stream) -> Option<u32> {
         return None;
     }
     let stays = match &write.action {
+        WriteAction::FillIndex(_) => false,
         WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => read.row_ids.contains(row_id),
         WriteAction::Insert { values, .. } => {
             read.count as usize == partitioning.count()

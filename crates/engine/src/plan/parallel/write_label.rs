@@ -9,9 +9,12 @@ use pxtune_sql::schema::TableDef;
 /// Rows of a table with no primary key may go to any worker, unless a join can repeat one that is to be changed.
 pub fn of_write(writes: &[Write], input: &Node) -> &'static str {
     let table = &writes[0].table.def;
+    if let WriteAction::FillIndex(index) = writes[0].action {
+        return label(writes[0].table.stores[index + 1].layout.partitioning.is_some(), true);
+    }
     let repeated = writes.iter().any(|write| match write.action {
         WriteAction::Update { row_id, .. } | WriteAction::Delete { row_id } => may_repeat(input, row_id, table),
-        WriteAction::Insert { .. } => false,
+        WriteAction::Insert { .. } | WriteAction::FillIndex(_) => false,
     });
     label(table.partitioning.is_some(), repeated || !table.primary_key.is_empty())
 }

@@ -1,14 +1,17 @@
 //! Changes to a table's keys, indexes, partitions and attributes, for both CREATE and ALTER.
 
+use std::sync::Arc;
+
 use sqlparser::ast::{self, Ident};
 
+use super::columns::Reshaping;
 use super::foreign_key::quoted;
 use super::{invalid, key_columns, missing, same_name, taken};
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::session::query::own_statement;
 use crate::storage::partition::Partitioner;
-use pxtune_sql::schema::{IndexDef, Partitioning, TableDef};
+use pxtune_sql::schema::{ColumnDef, ForeignKey, IndexDef, Partitioning, TableDef};
 use pxtune_sql::statement::{Index, IndexChange, TableChange};
 
 /// As in OceanBase.
@@ -16,51 +19,73 @@ const MAX_INDEXES: usize = 128;
 
 impl Session {
     pub(super) fn alter_table(&mut self, name: &Ident, changes: &[TableChange]) -> Result<()> {
-        let before = self.def(name)?;
-        let after = self.changed(before.clone(), changes)?;
-        if after == before {
-            return Ok(());
+        let stored = Arc::clone(self.table(name)?);
+        let before = &*stored.def;
+        let reshaping = self.reshaped(before.clone(), changes)?;
+        let after = reshaping.def.clone();
+        let holds_same_values = |(old, new): (&ColumnDef, &ColumnDef)| {
+            old.column_type == new.column_type && (old.auto_increment || !new.auto_increment)
+        };
+        let keeps_rows = reshaping.origins.iter().copied().eq((0..before.columns.len()).map(Some))
+            && before.columns.iter().zip(&after.columns).all(holds_same_values);
+        if !keeps_rows {
+            self.rewrite(&stored, reshaping)?;
+        } else if after != *before {
+            self.refuse_nulls(before, &after)?;
+            self.redefine(after.clone())?;
         }
+        let is_new = |key: &&ForeignKey| !before.foreign_keys.contains(key);
+        after.foreign_keys.iter().filter(is_new).try_for_each(|key| self.check_rows_have_parents(&after, key))
+    }
+
+    fn refuse_nulls(&self, before: &TableDef, after: &TableDef) -> Result<()> {
         let tightened = before.columns.iter().zip(&after.columns).filter(|(old, new)| old.nullable && !new.nullable);
         for (column, _) in tightened {
             let query = format!("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", quoted(&after.name), quoted(&column.name));
             if self.ask(&own_statement(query)?)?.is_some() {
                 return Err(Error::data(format!(
-                    "column '{}' holds NULL, so it cannot be in a primary key",
+                    "column '{}' holds NULL, so it cannot be NOT NULL or in a primary key",
                     column.name
                 )));
             }
         }
-        for key in after.foreign_keys.iter().filter(|key| !before.foreign_keys.contains(key)) {
-            self.check_rows_have_parents(&after, key)?;
-        }
-        self.redefine(after)
+        Ok(())
     }
 
-    pub(super) fn changed(&mut self, mut def: TableDef, changes: &[TableChange]) -> Result<TableDef> {
+    pub(super) fn changed(&mut self, def: TableDef, changes: &[TableChange]) -> Result<TableDef> {
+        Ok(self.reshaped(def, changes)?.def)
+    }
+
+    fn reshaped(&mut self, def: TableDef, changes: &[TableChange]) -> Result<Reshaping> {
+        let mut table = Reshaping { origins: (0..def.columns.len()).map(Some).collect(), def };
         // Each kind may depend on those before it, wherever they stand in the statement.
         let mut changes: Vec<&TableChange> = changes.iter().collect();
         changes.sort_by_key(|change| match change {
             TableChange::DropPrimaryKey | TableChange::DropConstraint(_) | TableChange::Index(_, IndexChange::Drop) => {
                 0
             }
-            TableChange::AddPrimaryKey(_) => 1,
-            TableChange::Partition(_) => 2,
-            _ => 3,
+            TableChange::Column(_) | TableChange::Unrunnable(_) => 1,
+            TableChange::AddPrimaryKey(_) => 2,
+            TableChange::Partition(_) => 3,
+            _ => 4,
         });
         for change in changes {
-            self.apply(&mut def, change)?;
+            self.apply(&mut table, change)?;
         }
-        if let Some(column) = uncovered(&def, def.partitioning.as_ref(), &def.primary_key)? {
+        let def = &mut table.def;
+        if let Some(column) = uncovered(def, def.partitioning.as_ref(), &def.primary_key)? {
             let message = format!("the primary key of '{}' must include the partitioning column '{column}'", def.name);
             return Err(Error::invalid(message));
         }
-        self.place_unique_indexes(&mut def)?;
-        Ok(def)
+        self.place_unique_indexes(def)?;
+        Ok(table)
     }
 
-    fn apply(&self, def: &mut TableDef, change: &TableChange) -> Result<()> {
+    fn apply(&mut self, table: &mut Reshaping, change: &TableChange) -> Result<()> {
+        let def = &mut table.def;
         match change {
+            TableChange::Column(change) => self.change_column(table, change)?,
+            TableChange::Unrunnable(feature) => return Err(Error::unsupported(feature)),
             TableChange::AddPrimaryKey(columns) if !def.primary_key.is_empty() => {
                 return Err(invalid(&columns[0], format!("table '{}' already has a primary key", def.name)));
             }

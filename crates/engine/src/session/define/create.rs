@@ -9,6 +9,7 @@ use crate::batch::Batch;
 use crate::error::{Error, Result};
 use crate::expr::Expr;
 use crate::expr::bind::constant;
+use crate::plan::names_sequence;
 use crate::plan::node::{Field, Op};
 use crate::plan::serial::{self, SerialPlan};
 use crate::session::query::{PreparedPlan, own_statement};
@@ -27,8 +28,12 @@ const COLLATION_WARNING: &str = "strings compare by their bytes here, so letter 
 
 impl Session {
     pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<(Reply, Option<Profile>)> {
-        if create.if_not_exists && self.table(&create.name).is_ok() {
-            return Ok((Reply::Affected(0), None));
+        if self.catalog.has_relation(&create.name.value) {
+            return if create.if_not_exists {
+                Ok((Reply::Affected(0), None))
+            } else {
+                Err(taken("table", &create.name))
+            };
         }
         if let Some(query) = &create.query {
             let (reply, profile) = self.run(&self.prepare_create_table_as(create, query)?)?;
@@ -76,11 +81,11 @@ impl Session {
             insert.source = Some(Box::new(query.clone()));
             insert.optimizer_hints.clone_from(&create.hints);
         }
-        self.prepare_on(&statement, next.catalog, &self.settings.for_create_table_as())
+        self.prepare_on(&statement, next.catalog, &self.settings.for_ddl())
     }
 
     fn add_table(&mut self, create: &CreateTable, columns: Vec<ColumnDef>) -> Result<()> {
-        if self.table(&create.name).is_ok() {
+        if self.catalog.has_relation(&create.name.value) {
             return Err(taken("table", &create.name));
         }
         check_columns(&create.name, &columns)?;
@@ -96,32 +101,39 @@ impl Session {
         Ok(())
     }
 
-    fn column_def(&self, column: &ColumnClause) -> Result<ColumnDef> {
-        let name = &column.name;
-        let column_type = ColumnType::declared(&column.data_type).map_err(|error| Error::from(error).at(name.span))?;
-        if column.auto_increment && !matches!(column_type.ty, SqlType::Int | SqlType::Decimal { scale: 0, .. }) {
-            return Err(invalid(name, format!("the AUTO_INCREMENT column '{}' must be an integer", name.value)));
-        }
-        if column.on_update_now && !matches!(column_type.ty, SqlType::DateTime { .. }) {
-            return Err(invalid(name, format!("ON UPDATE needs '{}' to be a DATETIME or TIMESTAMP", name.value)));
-        }
-        if let Some(default) = &column.default {
-            self.check_default(default, &column_type, name)?;
-        }
-        Ok(ColumnDef {
-            name: name.value.clone(),
-            column_type,
-            nullable: !column.not_null && !column.auto_increment,
+    pub(super) fn column_def(&self, column: &ColumnClause) -> Result<ColumnDef> {
+        let def = ColumnDef {
+            name: column.name.value.clone(),
+            column_type: declared_type(&column.data_type, &column.name)?,
+            nullable: column.nullable != Some(false) && !column.auto_increment,
             default: column.default.clone(),
             auto_increment: column.auto_increment,
             on_update_now: column.on_update_now,
-        })
+        };
+        self.check_column(&def, &column.name).map(|()| def)
+    }
+
+    pub(super) fn check_column(&self, column: &ColumnDef, name: &Ident) -> Result<()> {
+        let ty = column.column_type.ty;
+        if column.auto_increment && !matches!(ty, SqlType::Int | SqlType::Decimal { scale: 0, .. }) {
+            return Err(invalid(name, format!("the AUTO_INCREMENT column '{}' must be an integer", name.value)));
+        }
+        if column.on_update_now && !matches!(ty, SqlType::DateTime { .. }) {
+            return Err(invalid(name, format!("ON UPDATE needs '{}' to be a DATETIME or TIMESTAMP", name.value)));
+        }
+        match &column.default {
+            Some(default) if !names_sequence(default) => self.check_default(default, &column.column_type, name),
+            _ => Ok(()),
+        }
     }
 
     /// A default that only this engine cannot compute, such as `UUID()`, is refused when a row needs it.
     fn check_default(&self, default: &ast::Expr, column_type: &ColumnType, name: &Ident) -> Result<()> {
         let value = match constant(default, &self.environment()) {
             Err(Error::Unsupported { .. }) => return Ok(()),
+            Err(_) if ["USER", "UID", "SESSION_USER"].contains(&default.to_string().to_uppercase().as_str()) => {
+                return Ok(());
+            }
             value => value.map_err(|error| error.at(name.span))?,
         };
         let stored = Expr::literal(value).stored_as(column_type, &name.value, self.settings.is_strict());
@@ -142,7 +154,11 @@ fn selected_column(name: &str, field: Field, bound: &SerialPlan) -> ColumnDef {
     ColumnDef::new(name.to_owned(), declared.unwrap_or_else(|| ColumnType::holding(field.ty)))
 }
 
-fn check_columns(table: &Ident, columns: &[ColumnDef]) -> Result<()> {
+pub fn declared_type(data_type: &ast::DataType, column: &Ident) -> Result<ColumnType> {
+    ColumnType::declared(data_type).map_err(|error| Error::from(error).at(column.span))
+}
+
+pub fn check_columns(table: &Ident, columns: &[ColumnDef]) -> Result<()> {
     let mut names = HashSet::new();
     let fault = if columns.len() > MAX_COLUMNS {
         format!("more than {MAX_COLUMNS} columns")

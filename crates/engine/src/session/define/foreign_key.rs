@@ -24,6 +24,12 @@ impl Session {
         let parent_columns: Vec<String> = match self.table(&key.parent) {
             _ if same_name(&def.name, &key.parent.value) => referred_columns(def, &columns, def, key)?,
             Ok(parent) => referred_columns(def, &columns, &parent.def, key)?,
+            Err(_) if self.is_unrunnable(&key.parent) && self.options.check_foreign_keys => {
+                return Err(Error::unsupported(format!(
+                    "a foreign key to the table '{}', which is left out",
+                    key.parent.value
+                )));
+            }
             Err(_) if self.options.check_foreign_keys => {
                 let parent = &key.parent.value;
                 return Err(fault(&format!(

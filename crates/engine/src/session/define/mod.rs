@@ -1,10 +1,14 @@
 //! DDL: checks a parsed definition and carries it out on the catalog.
 
 mod alter;
+mod columns;
 mod create;
 mod foreign_key;
+mod index;
+mod objects;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use sqlparser::ast::Ident;
 
@@ -20,11 +24,35 @@ use pxtune_sql::suggestion;
 impl Session {
     /// The catalog changes only if the whole statement succeeds.
     pub(super) fn define(&mut self, definition: &Definition) -> Result<(Reply, Option<Profile>)> {
+        let subject = subject(definition);
+        // What a schema adds to a table that was left out goes with it.
+        if subject.is_some_and(|table| self.is_unrunnable(table)) && !matches!(definition, Definition::CreateTable(_)) {
+            return Ok((Reply::Affected(0), None));
+        }
+        match (self.defined(definition), subject) {
+            (Err(Error::Unsupported { feature, .. }), Some(table))
+                if !self.catalog.views.contains_key(&table.value.to_lowercase()) =>
+            {
+                self.leave_out_table(table, feature.trim_end_matches(','));
+                Ok((Reply::Affected(0), None))
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn defined(&mut self, definition: &Definition) -> Result<(Reply, Option<Profile>)> {
         let mut next = self.clone();
         let mut outcome = (Reply::Affected(0), None);
         match definition {
             Definition::CreateTable(table) => outcome = next.create_table(table)?,
             Definition::AlterTable { table, changes } => next.alter_table(table, changes)?,
+            Definition::CreateIndex { table, index, hints } => outcome.1 = next.create_index(table, index, hints)?,
+            Definition::CreateView(view) => next.create_view(view)?,
+            Definition::CreateSequence { name, options, existing } => {
+                next.create_sequence(name, *options, *existing)?
+            }
+            Definition::AlterSequence { name, options } => next.alter_sequence(name, *options)?,
+            Definition::CreateUnrunnable { kind, name } => next.leave_out_object(kind, name),
             Definition::AlterIndex { index, table, change, if_exists } => {
                 next.alter_index(index, table.as_ref(), *change, *if_exists)?;
             }
@@ -47,7 +75,10 @@ impl Session {
                     next.drop_object(*object, name, names, *if_exists)?;
                 }
             }
-            Definition::Mention(tables) => tables.iter().try_for_each(|name| self.table(name).map(drop))?,
+            Definition::Mention(tables) => {
+                let mut unknown = tables.iter().filter(|name| !self.catalog.has_relation(&name.value));
+                unknown.try_for_each(|name| self.table(name).map(drop))?;
+            }
         }
         *self = next;
         Ok(outcome)
@@ -100,6 +131,11 @@ impl Session {
             (Some(_), Existing::Keep) => return Ok(()),
             _ => self.drop_trigger(name)?,
         };
+        if let Some(view) = self.catalog.views.get_mut(&table.value.to_lowercase()) {
+            Arc::make_mut(view).is_writable = false;
+            self.passed_over.leave_out(format!("the trigger {}", name.value));
+            return Ok(());
+        }
         let mut def = self.def(table)?;
         def.triggers.extend(events.iter().map(|event| Trigger { name: name.value.clone(), event: *event }));
         self.redefine(def)
@@ -124,8 +160,12 @@ impl Session {
                 if existed {
                     self.refuse_if_parent(name, together)?;
                 }
-                ("table", existed)
+                ("table", existed || self.catalog.unrunnable.remove(&key).is_some())
             }
+            ObjectKind::View => {
+                ("view", self.catalog.views.remove(&key).is_some() || self.catalog.unrunnable.remove(&key).is_some())
+            }
+            ObjectKind::Sequence => ("sequence", self.catalog.sequences.remove(&key).is_some()),
             ObjectKind::Trigger => ("trigger", self.drop_trigger(name)?),
             ObjectKind::Function => ("function", self.catalog.stored_functions.remove(&key)),
             ObjectKind::DatabaseLink => ("database link", self.catalog.database_links.remove(&key)),
@@ -137,6 +177,18 @@ impl Session {
             }
         };
         if existed || if_exists { Ok(()) } else { Err(missing(kind, name)) }
+    }
+}
+
+/// The table that a statement defines, or adds to.
+fn subject(definition: &Definition) -> Option<&Ident> {
+    match definition {
+        Definition::CreateTable(table) if table.query.is_none() => Some(&table.name),
+        Definition::AlterTable { table, .. }
+        | Definition::CreateIndex { table, .. }
+        | Definition::CreateTrigger { table, .. }
+        | Definition::Truncate(table) => Some(table),
+        _ => None,
     }
 }
 
