@@ -1,8 +1,9 @@
 //! Runs the same generated statements on the built-in engine and on a real OceanBase engine, and compares.
 //!
-//! `PXTUNE_SEED` picks other statements than the usual ones.
+//! `PXTUNE_SEED` picks other statements than the usual ones, and `PXTUNE_SEEDS` says how many seeds to run from it on.
 
 mod expression;
+mod forms;
 mod statement;
 
 use itertools::Itertools;
@@ -18,15 +19,15 @@ const QUERIES_A_ROUND: usize = 16;
 const WRITES_A_ROUND: usize = 6;
 
 /// A statement's rows, or its error.
-type Outcome = Result<Vec<String>, String>;
+type Answer = Result<Vec<String>, String>;
 
-struct Step {
+struct HintedStatement {
     /// With `{hint}` where the built-in engine gets `hint`. The server runs it serially.
     sql: String,
     hint: String,
 }
 
-fn steps(seed: u64) -> Vec<Step> {
+fn steps(seed: u64) -> Vec<HintedStatement> {
     let mut generator = Generator::new(seed);
     let mut statements = generator.tables();
     for round in 0..ROUNDS {
@@ -43,12 +44,12 @@ fn steps(seed: u64) -> Vec<Step> {
     statements.extend(TARGETS.map(|table| format!("SELECT * FROM {table}")));
     let step = |sql| {
         let (dop, dml) = (generator.pick(&[1, 2, 3, 7]), generator.pick(&["", "ENABLE_PARALLEL_DML"]));
-        Step { sql, hint: format!("/*+ PARALLEL({dop}) {dml} */") }
+        HintedStatement { sql, hint: format!("/*+ PARALLEL({dop}) {dml} */") }
     };
     statements.into_iter().map(step).collect()
 }
 
-fn on_builtin(steps: &[Step]) -> Vec<Outcome> {
+fn on_builtin(steps: &[HintedStatement]) -> Vec<Answer> {
     let script = steps.iter().map(|step| step.sql.replace("{hint}", &step.hint)).join(";\n");
     let output = pxtune().args(["sql", "--format", "json", "--force", "-"]).write_stdin(script).output().unwrap();
     let outcome = |line: &str| {
@@ -61,8 +62,7 @@ fn on_builtin(steps: &[Step]) -> Vec<Outcome> {
     String::from_utf8(output.stdout).unwrap().lines().map(outcome).collect()
 }
 
-fn on_server(steps: &[Step], seed: u64) -> Vec<Outcome> {
-    let server = Server::shared(Engine::OceanBase);
+fn on_server(server: &Server, steps: &[HintedStatement], seed: u64) -> Vec<Answer> {
     let mut connection = server.mysql();
     let database = format!("differential_{seed}");
     connection.query_drop(format!("CREATE DATABASE {database}")).unwrap();
@@ -75,13 +75,14 @@ fn on_server(steps: &[Step], seed: u64) -> Vec<Outcome> {
             .map(|value| mysql::from_value::<Option<String>>(value).unwrap_or("NULL".into()))
             .join("|")
     };
-    let run =
-        |step: &Step| connection.query_map(step.sql.replace("{hint}", ""), print).map_err(|error| error.to_string());
+    let run = |step: &HintedStatement| {
+        connection.query_map(step.sql.replace("{hint}", ""), print).map_err(|error| error.to_string())
+    };
     steps.iter().map(run).collect()
 }
 
 /// Rows count in order only where the statement ends in ORDER BY. The only errors expected are duplicate keys.
-fn agree(sql: &str, ours: &Outcome, theirs: &Outcome) -> bool {
+fn agree(sql: &str, ours: &Answer, theirs: &Answer) -> bool {
     let is_ordered = sql.rsplit_once("ORDER BY").is_some_and(|(_, keys)| !keys.contains(')'));
     match (ours, theirs) {
         (Ok(ours), Ok(theirs)) if is_ordered => ours == theirs,
@@ -91,8 +92,8 @@ fn agree(sql: &str, ours: &Outcome, theirs: &Outcome) -> bool {
     }
 }
 
-fn describe(step: &Step, ours: &Outcome, theirs: &Outcome) -> String {
-    let beyond = |outcome: &Outcome, other: &Outcome| match (outcome, other) {
+fn describe(step: &HintedStatement, ours: &Answer, theirs: &Answer) -> String {
+    let beyond = |outcome: &Answer, other: &Answer| match (outcome, other) {
         (Ok(rows), Ok(others)) => format!(
             "{} rows, with {:?}",
             rows.len(),
@@ -105,13 +106,11 @@ fn describe(step: &Step, ours: &Outcome, theirs: &Outcome) -> String {
     format!("{sql}\n  pxtune:    {}\n  OceanBase: {}\n", beyond(ours, theirs), beyond(theirs, ours))
 }
 
-#[test]
-#[ignore = "needs seekdb"]
-fn generated_statements_give_the_results_and_tables_that_oceanbase_gives() {
-    let seed = std::env::var("PXTUNE_SEED").map_or(1, |seed| seed.parse().expect("PXTUNE_SEED is a number"));
+/// The differences, described.
+fn compare(server: &Server, seed: u64) -> Vec<String> {
     let steps = steps(seed);
     let (ours, theirs) = std::thread::scope(|scope| {
-        let theirs = scope.spawn(|| on_server(&steps, seed));
+        let theirs = scope.spawn(|| on_server(server, &steps, seed));
         (on_builtin(&steps), theirs.join().unwrap())
     });
     assert_eq!(ours.len(), steps.len(), "one reply for each statement");
@@ -126,9 +125,6 @@ fn generated_statements_give_the_results_and_tables_that_oceanbase_gives() {
             differences.push(describe(cause, &ours[position], &theirs[position]));
         }
     }
-    differences.sort_by_key(String::len);
-    assert!(differences.is_empty(), "seed {seed}, {} differences:\n{}", differences.len(), differences.join("\n"));
-
     let generated =
         steps.iter().zip(&theirs).filter(|(step, _)| step.sql.contains("{hint}")).map(|(_, outcome)| outcome);
     assert!(generated.clone().filter(|outcome| outcome.is_ok()).count() >= 2000);
@@ -136,4 +132,23 @@ fn generated_statements_give_the_results_and_tables_that_oceanbase_gives() {
         generated.flatten().filter(|rows| !rows.is_empty()).count() >= 1000,
         "too many empty results to prove much"
     );
+    differences
+}
+
+#[test]
+#[ignore = "needs seekdb"]
+fn generated_statements_give_the_results_and_tables_that_oceanbase_gives() {
+    let number = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().expect(name));
+    let (first, count) = (number("PXTUNE_SEED"), number("PXTUNE_SEEDS"));
+    let (server, mut all) = (Server::shared(Engine::OceanBase), 0);
+    for seed in first..first + count {
+        let differences = compare(&server, seed);
+        println!(
+            "seed {seed}: {} differences\n{}",
+            differences.len(),
+            differences.iter().sorted_by_key(|it| it.len()).join("\n")
+        );
+        all += differences.len();
+    }
+    assert_eq!(all, 0, "differences");
 }

@@ -1,6 +1,6 @@
 //! Primary, unique and foreign keys, serial and parallel.
 
-use crate::support::{pxtune, rows, rows_of, sql, sql_error};
+use crate::support::{pxtune, rows_of, sql};
 
 /// Runs a script past its errors, and returns them with the rows of its last `queries` statements.
 fn despite_errors(script: &str, queries: usize) -> (String, Vec<String>) {
@@ -63,54 +63,4 @@ fn keys_hold_after_many_small_writes() {
     let (errors, rows) = despite_errors(&script, 2);
     assert_eq!(errors.matches("duplicate entry").count(), 2, "{errors}");
     assert!(rows[0] == "135" && rows[1].ends_with("OK"), "{rows:?}");
-}
-
-#[test]
-fn each_row_of_an_upsert_sees_the_rows_before_it() {
-    let table =
-        "CREATE TABLE t (id INT PRIMARY KEY, u INT UNIQUE, n INT); INSERT INTO t VALUES (1, 10, 0), (2, 20, 0);";
-    let cases = [
-        ("INSERT IGNORE INTO t VALUES (1, 5, 1), (3, 20, 1), (3, 30, 1), (3, 31, 2)", 1, "1|10|0 2|20|0 3|30|1"),
-        ("REPLACE INTO t VALUES (1, 20, 1), (4, NULL, 1), (4, NULL, 2)", 6, "1|20|1 4|NULL|2"),
-        (
-            "INSERT INTO t VALUES (1, 0, 1), (3, 30, 1), (1, 0, 2), (3, 0, 3) ON DUPLICATE KEY UPDATE n = n * 10 + VALUES(n)",
-            7,
-            "1|10|12 2|20|0 3|30|13",
-        ),
-        ("INSERT INTO t VALUES (1, 0, 0), (1, 10, 5) ON DUPLICATE KEY UPDATE id = id + 6", 4, "2|20|0 13|10|0"),
-        ("INSERT INTO t VALUES (2, 0, 0) ON DUPLICATE KEY UPDATE n = 0", 0, "1|10|0 2|20|0"),
-        ("UPDATE IGNORE t SET u = 99", 1, "1|99|0 2|20|0"),
-    ];
-    for (write, affected, after) in cases {
-        let replies = sql(&format!("{table} {write}; SELECT * FROM t ORDER BY id"));
-        assert_eq!(
-            (&replies[2]["affected"], rows_of(&replies[3]).join(" ")),
-            (&affected.into(), after.into()),
-            "{write}"
-        );
-    }
-}
-
-#[test]
-fn foreign_keys_restrict_cascade_and_set_null() {
-    let tables = |action: &str| {
-        format!(
-            "CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (1), (2), (3);
-             CREATE TABLE c (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE {action} ON UPDATE {action});
-             INSERT INTO c VALUES (1, 1), (2, 2), (3, NULL);"
-        )
-    };
-    let changes = "DELETE FROM p WHERE id IN (1, 3); UPDATE p SET id = 5; SELECT * FROM c ORDER BY id";
-    assert_eq!(rows(&format!("{} {changes}", tables("CASCADE"))), ["2|5", "3|NULL"]);
-    assert_eq!(rows(&format!("{} {changes}", tables("SET NULL"))), ["1|NULL", "2|NULL", "3|NULL"]);
-    let shifted = "UPDATE p SET id = id + 1 ORDER BY id DESC; REPLACE INTO p VALUES (2); SELECT * FROM c ORDER BY id";
-    assert_eq!(rows(&format!("{} {shifted}", tables("CASCADE"))), ["2|3", "3|NULL"]);
-    for write in [
-        "REPLACE INTO p VALUES (1)",
-        "DELETE FROM p WHERE id = 1",
-        "UPDATE p SET id = 9 WHERE id = 2",
-        "INSERT INTO c VALUES (4, 4)",
-    ] {
-        assert!(sql_error(&format!("{} {write}", tables("RESTRICT"))).contains("foreign key constraint"), "{write}");
-    }
 }

@@ -33,3 +33,8 @@ fn check(recorded: &str) {
 fn each_rule_gives_the_plan_that_oceanbase_gave() {
     check(include_str!("../../data/oceanbase_cases.jsonl"));
 }
+
+#[test]
+fn windows_views_and_rollups_give_the_plans_that_oceanbase_gave() {
+    check(include_str!("../../data/oceanbase_batch_cases.jsonl"));
+}

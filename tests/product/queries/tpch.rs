@@ -3,14 +3,19 @@
 use serde_json::Value;
 use tpchgen::q_and_a::answers_sf1::answer;
 
-use crate::support::{pxtune, rows_of};
+use crate::support::{pxtune, rows_of, sql_with};
 
-/// The results of the bundled workload's queries, first serial and then at DOP 4.
-fn results(scale: &str) -> Vec<Vec<String>> {
+/// The bundled workload's queries at DOP 4.
+fn hinted_queries() -> String {
     let listed = pxtune().args(["sweep", "tpch", "--dry-run", "--dop", "4"]).assert().success();
     let hinted = String::from_utf8(listed.get_output().stdout.clone()).unwrap();
     assert_eq!(hinted.matches("PARALLEL(4)").count(), 22);
-    let execute = format!("--execute={hinted}");
+    hinted
+}
+
+/// The results of the bundled workload's queries, first serial and then at DOP 4.
+fn results(scale: &str) -> Vec<Vec<String>> {
+    let execute = format!("--execute={}", hinted_queries());
     let run = pxtune().args(["sql", "tpch", "--format", "json", "--scale", scale, &execute]).assert().success();
     let replies =
         serde_json::Deserializer::from_slice(&run.get_output().stdout).into_iter::<Value>().map(Result::unwrap);
@@ -51,4 +56,33 @@ fn a_small_scale_gives_the_same_rows_at_dop_1_and_4() {
     let results = results("0.002");
     assert_eq!(results[..22], results[22..]);
     assert_eq!(results[0].len(), 4);
+}
+
+/// To accept changed plans, run this with `PXTUNE_ACCEPT_PLANS=1` and read the difference in the file.
+#[test]
+fn the_plans_at_dop_4_are_the_stored_ones() {
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/tpch_plans.txt");
+    let explain = |query: &str| format!("EXPLAIN {query};");
+    let queries: String = hinted_queries().trim_end().split_terminator(';').map(explain).collect();
+    let replies = sql_with(&["--scale", "0.01"], &(include_str!("../../../workloads/tpch.sql").to_owned() + &queries));
+    let operator = |line: &str| match line.split('|').collect::<Vec<_>>()[..] {
+        ["", id, operator, name, ..] if id != "ID" => {
+            Some(format!("{} {name}", operator.trim_end()).trim_end().to_owned() + "\n")
+        }
+        _ => None,
+    };
+    let plans = replies.iter().filter_map(|reply| reply["text"].as_str()).zip(1..);
+    let plans: String = plans
+        .map(|(text, number)| format!("-- q{number}\n{}", text.lines().filter_map(operator).collect::<String>()))
+        .collect();
+    if std::env::var_os("PXTUNE_ACCEPT_PLANS").is_some() {
+        std::fs::write(stored, &plans).unwrap();
+    }
+    let stored = std::fs::read_to_string(stored).unwrap();
+    assert_eq!(stored.matches("-- q").count(), 22);
+    plans
+        .split("-- ")
+        .zip(stored.split("-- "))
+        .for_each(|(plan, stored)| assert!(plan == stored, "now\n{plan}\nwas\n{stored}"));
+    assert_eq!(plans.len(), stored.len());
 }

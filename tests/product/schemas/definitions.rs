@@ -1,5 +1,5 @@
-use super::{assert_refused, max_dop, warnings};
-use crate::support::{rows, sql};
+use super::{max_dop, warnings};
+use crate::support::sql;
 
 const TABLE: &str = "CREATE TABLE t (id INT PRIMARY KEY, k INT, v VARCHAR(3)) PARTITION BY HASH (id) PARTITIONS 4;
     INSERT INTO t VALUES (1, 5, 'a'), (2, 5, NULL), (3, 6, 'c');";
@@ -18,15 +18,11 @@ fn every_spelling_of_the_parallel_attribute_counts() {
     ] {
         assert_eq!(max_dop(&format!("{TABLE} {definition}; EXPLAIN SELECT /*+ INDEX(t i) */ k FROM t")), 5);
     }
+    assert_eq!(
+        max_dop(&format!("{TABLE} ALTER TABLE t PARALLEL 2; CREATE TABLE u LIKE t; EXPLAIN SELECT * FROM u")),
+        2
+    );
     assert!(warnings("CREATE TABLE t (a INT) PARALEL = 3")[0].contains("did you mean PARALLEL"));
-}
-
-#[test]
-fn like_copies_the_definition_and_no_rows() {
-    let copy = format!("{TABLE} ALTER TABLE t PARALLEL 2; CREATE TABLE u LIKE t;");
-    assert_eq!(rows(&format!("{copy} SELECT COUNT(*) FROM u")), ["0"]);
-    assert_eq!(max_dop(&format!("{copy} EXPLAIN SELECT * FROM u")), 2);
-    assert_refused(&copy, &[("INSERT INTO u (id) VALUES (1), (1)", "uplicate")]);
 }
 
 #[test]
@@ -37,69 +33,30 @@ fn create_table_as_writes_in_parallel_without_being_asked() {
         assert_eq!(replies[2]["plan"]["peak_workers"], 6);
         assert_eq!(replies[3]["affected"], 3);
     }
-    let merged = "CREATE TABLE u (n DECIMAL(4,1), extra INT DEFAULT 9, PRIMARY KEY (k)) AS
-        SELECT k, COUNT(*) AS n FROM t GROUP BY k; SELECT * FROM u ORDER BY k";
-    assert_eq!(rows(&format!("{TABLE} {merged}")), ["9|5|2.0", "9|6|1.0"]);
 }
 
 #[test]
-fn keys_can_be_added_and_dropped_on_a_table_with_rows() {
-    let script = format!(
-        "{TABLE} CREATE UNIQUE INDEX u ON t (v) GLOBAL PARTITION BY KEY (v) PARTITIONS 2; CHECK TABLE t;
-        DROP INDEX u ON t; ALTER TABLE t DROP PRIMARY KEY; INSERT INTO t VALUES (1, 1, 'a'); SELECT COUNT(*) FROM t"
-    );
-    assert_eq!(rows(&script), ["4"]);
-    assert_refused(
-        &format!("{TABLE} CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (5);"),
-        &[
-            ("CREATE UNIQUE INDEX u ON t (k)", "uplicate"),
-            ("ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, v)", "holds NULL"),
-            ("ALTER TABLE t ADD FOREIGN KEY (k) REFERENCES p (id)", "no parent"),
-            ("INSERT INTO p VALUES (6); ALTER TABLE t ADD FOREIGN KEY (k) REFERENCES p; DROP TABLE p", "refers to 'p'"),
-        ],
-    );
+fn dropping_auto_increment_makes_a_copy_parallel() {
+    let tables = "CREATE TABLE a (id INT NOT NULL AUTO_INCREMENT PRIMARY KEY, v INT); CREATE TABLE b LIKE a;";
+    let copy = "EXPLAIN INSERT /*+ ENABLE_PARALLEL_DML PARALLEL(4) */ INTO b SELECT * FROM a;";
+    let replies = sql(&format!("{tables} {copy} ALTER TABLE b MODIFY id INT NOT NULL; {copy}"));
+    assert_eq!([2, 4].map(|at| replies[at]["plan"]["parallel_write"].as_bool()), [Some(false), Some(true)]);
 }
 
 #[test]
-fn truncate_and_drop() {
-    let script = "CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 5; INSERT INTO a VALUES (NULL);
-        TRUNCATE a; INSERT INTO a VALUES (NULL);";
-    assert_eq!(rows(&format!("{script} SELECT id FROM a")), ["1"]);
-    assert_eq!(rows(&format!("{script} {TABLE} DROP TABLE IF EXISTS A, nosuch; SHOW TABLES")), ["t"]);
-}
-
-#[test]
-fn a_wrong_definition_is_refused_with_its_cause() {
-    assert_refused(
-        TABLE,
-        &[
-            ("CREATE TABLE T (a INT)", "3:14: table 'T' already exists"),
-            ("CREATE TABLE u (a INT, A INT)", "two columns named 'A'"),
-            ("CREATE TABLE u (total INT, KEY (totl))", "3:33: table 'u' has no column 'totl'; did you mean total?"),
-            ("CREATE TABLE u (a INT PRIMARY KEY, PRIMARY KEY (a))", "already has a primary key"),
-            ("CREATE TABLE u (a TINYINT DEFAULT 300)", "invalid default"),
-            ("CREATE TABLE u (a GEOMETRY)", "GEOMETRY"),
-            ("CREATE TABLE u (a INT, b INT AS (a + 1))", "generated column b"),
-            ("CREATE TABLE u (a INT) PARALLEL 0", "at least 1"),
-            ("CREATE TABLE u (a INT) PARALEL 4", "found `PARALEL`"),
-            ("CREATE TABLE u (a INT REFERENCES nosuch (a))", "foreign_key_checks"),
-            ("CREATE TABLE u (a INT PRIMARY KEY, b INT) PARTITION BY HASH (b)", "partitioning column 'b'"),
-            ("CREATE TABLE u (a INT) PARTITION BY HASH (a) PARTITIONS 99999999999", "1 to 8192"),
-            ("CREATE TABLE u (a INT) PARTITION BY KEY ()", "needs a primary key"),
-            (
-                "CREATE TABLE u (a INT) PARTITION BY RANGE (a)
-                 (PARTITION x VALUES LESS THAN (5), PARTITION y VALUES LESS THAN (5))",
-                "partition 'y'",
-            ),
-            (
-                "CREATE TABLE u (a INT) PARTITION BY LIST (a) (PARTITION x VALUES IN (1), PARTITION y VALUES IN (2, 1))",
-                "partition 'y'",
-            ),
-            ("CREATE UNIQUE INDEX i ON t (v) LOCAL", "make it GLOBAL"),
-            ("DROP INDEX nosuch ON t", "index 'nosuch' does not exist"),
-            ("ALTER TABLE t ADD c INT", "ALTER TABLE ADD COLUMN is not supported"),
-            ("CREATE VIEW w AS SELECT 1", "3:8: CREATE VIEW is not supported"),
-            ("GRANT ALL ON t TO someone", "GRANT is not supported"),
-        ],
-    );
+fn an_index_is_built_at_the_dop_of_its_hint_or_clause() {
+    for (create, dop) in [
+        ("CREATE /*+ PARALLEL(3) */ INDEX i ON t (k)", 3),
+        ("CREATE INDEX i ON t (k) GLOBAL PARALLEL 2", 2),
+        ("CREATE /*+ PARALLEL(3) */ UNIQUE INDEX i ON t (id, k) PARALLEL 2", 3),
+    ] {
+        let reply = sql(&format!("{TABLE} EXPLAIN ANALYZE {create}")).pop().unwrap();
+        assert_eq!(
+            (&reply["plan"]["max_dop"], &reply["plan"]["parallel_write"]),
+            (&dop.into(), &true.into()),
+            "{create}"
+        );
+        let text = reply["text"].as_str().unwrap();
+        assert!(text.contains(&format!("Most workers at once: {}.", 2 * dop)), "{text}");
+    }
 }

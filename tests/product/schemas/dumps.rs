@@ -14,6 +14,7 @@ fn a_dump_loads_its_rows() {
     let expected = ["1|guest|NULL|19.90|2024-03-01 10:00:00.250", r#"2|L'étoile; "Ltd"|a\b -- c /* d */|5.00|NULL"#];
     assert_eq!(after_dump(query), expected);
     assert_eq!(rows(&format!("\u{feff}{MYSQLDUMP}{query}").replace('\n', "\r\n")), expected);
+    assert_eq!(after_dump("SELECT * FROM paid"), ["1"]);
     assert_eq!(after_dump("SELECT page, seconds FROM visit PARTITION (rest)"), ["cart|-0.002"]);
 }
 
@@ -36,10 +37,10 @@ fn what_a_dump_declares_is_in_force() {
 #[test]
 fn what_differs_from_the_server_is_said_once() {
     let said = warnings(MYSQLDUMP);
-    for subject in ["collation", "CHECK", "FULLTEXT", "procedure tidy", "view paid"] {
+    for subject in ["collation", "CHECK", "FULLTEXT", "procedure tidy"] {
         assert_eq!(said.iter().filter(|line| line.contains(subject)).count(), 1, "{subject}: {said:?}");
     }
-    assert_eq!(said.len(), 5, "{said:?}");
+    assert_eq!(said.len(), 4, "{said:?}");
     let binary = "CREATE TABLE a (s TEXT) CHARSET utf8mb4 COLLATE utf8mb4_bin; CREATE TABLE b (n INT) CHARSET latin1";
     assert_eq!(warnings(binary), [""; 0]);
 }
@@ -54,4 +55,22 @@ fn show_create_table_output_loads() {
         assert_eq!(max_dop(&format!("{OCEANBASE}EXPLAIN SELECT * FROM {table}")), dop);
     }
     assert_refused(OCEANBASE, &[("INSERT INTO lc VALUES (1, 'b')", "partition")]);
+}
+
+#[test]
+fn an_oracle_script_loads_with_one_summary_of_what_was_passed_over() {
+    let script = include_str!("oracle.sql");
+    assert_eq!(rows(&format!("{script} SELECT * FROM busy_ward")), ["10|20"]);
+    let [summary] = &warnings(script)[..] else { panic!("{:?}", warnings(script)) };
+    for part in ["COMMENT ON (2)", "GRANT", "SQL*Plus", "the package rota", "the table audit_log", "the view ward_tree"]
+    {
+        assert!(summary.contains(part), "{part}: {summary}");
+    }
+    assert_refused(
+        script,
+        &[
+            ("SELECT * FROM audit_log", "the table 'audit_log', with INTERVAL partitioning, is not supported"),
+            ("SELECT * FROM ward_tree", "CONNECT BY, in the view 'ward_tree', is not supported"),
+        ],
+    );
 }

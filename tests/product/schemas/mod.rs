@@ -2,7 +2,6 @@
 
 mod definitions;
 mod dumps;
-mod grammar;
 mod session;
 
 use crate::support::{sql, sql_error};

@@ -18,6 +18,7 @@ const VERBS: [Keyword; 9] = [
 ];
 
 pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Parsing<()> {
+    quoted_names(tokens);
     let Some(verb) = outside_brackets(tokens).find(|at| VERBS.contains(&keyword(&tokens[*at].token))) else {
         return Ok(());
     };
@@ -34,6 +35,19 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Parsing<()> {
     rest.drain(..modifiers);
     tokens.extend(respell(rest)?);
     Ok(())
+}
+
+/// Text in double quotes is a name, as in Oracle mode, where a period touches it, and throughout a view whose own name
+/// is quoted so.
+fn quoted_names(tokens: &mut [TokenWithSpan]) {
+    let mut all_are_names = false;
+    for at in 1..tokens.len() - 1 {
+        let Token::DoubleQuotedString(name) = &tokens[at].token else { continue };
+        all_are_names |= is_word(&tokens[at - 1].token, "VIEW") && keyword(&tokens[0].token) == Keyword::CREATE;
+        if all_are_names || tokens[at - 1].token == Token::Period || tokens[at + 1].token == Token::Period {
+            tokens[at].token = Token::make_word(name, Some('`'));
+        }
+    }
 }
 
 /// `IGNORE` becomes `OR IGNORE`, and `a, b` becomes `a CROSS JOIN b`.
@@ -71,11 +85,8 @@ fn delete(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
     Ok(tokens)
 }
 
-/// Oracle's `NUMBER(*, 2)` has the most digits that there are, and its WITH LOCAL TIME ZONE loses the LOCAL. A view whose
-/// own name is in double quotes has names in them throughout, and not strings.
+/// Oracle's `NUMBER(*, 2)` has the most digits that there are, and its WITH LOCAL TIME ZONE loses the LOCAL.
 fn definition(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
-    let is_quoted = |token: &TokenWithSpan| matches!(token.token, Token::DoubleQuotedString(_));
-    let quotes_names = tokens.windows(2).any(|pair| is_word(&pair[0].token, "VIEW") && is_quoted(&pair[1]));
     let mut dropped = Vec::new();
     for at in 0..tokens.len() {
         let follows = |back: usize, word: &str| at >= back && is_word(&tokens[at - back].token, word);
@@ -83,7 +94,6 @@ fn definition(mut tokens: Vec<TokenWithSpan>) -> Parsing<Vec<TokenWithSpan>> {
             Token::Mul if follows(2, "NUMBER") && tokens[at - 1].token == Token::LParen => {
                 tokens[at].token = Token::Number("38".into(), false);
             }
-            Token::DoubleQuotedString(name) if quotes_names => tokens[at].token = Token::make_word(name, Some('`')),
             _ if follows(2, "WITH") && follows(1, "LOCAL") && follows(0, "TIME") => dropped.push(at - 1),
             _ => {}
         }
