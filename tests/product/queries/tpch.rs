@@ -62,8 +62,8 @@ fn a_small_scale_gives_the_same_rows_at_dop_1_and_4() {
 #[test]
 fn the_plans_at_dop_4_are_the_stored_ones() {
     let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/tpch_plans.txt");
-    let explain = |query: &str| format!("EXPLAIN {query};");
-    let queries: String = hinted_queries().trim_end().split_terminator(';').map(explain).collect();
+    let explain = |named: &str| format!("EXPLAIN {}", named.split_once('\n').unwrap().1);
+    let queries: String = hinted_queries().split("-- name:").skip(1).map(explain).collect();
     let replies = sql_with(&["--scale", "0.01"], &(include_str!("../../../workloads/tpch.sql").to_owned() + &queries));
     let operator = |line: &str| match line.split('|').collect::<Vec<_>>()[..] {
         ["", id, operator, name, ..] if id != "ID" => {

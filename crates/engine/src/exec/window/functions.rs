@@ -58,13 +58,7 @@ fn tile(position: usize, rows: usize, tiles: usize) -> usize {
     }
 }
 
-fn pick(
-    values: &ArrayRef,
-    frames: Vec<Range<usize>>,
-    nth: usize,
-    from_last: bool,
-    skips_nulls: bool,
-) -> ArrayRef {
+fn pick(values: &ArrayRef, frames: Vec<Range<usize>>, nth: usize, from_last: bool, skips_nulls: bool) -> ArrayRef {
     let choose = |mut range: Range<usize>| if from_last { range.nth_back(nth - 1) } else { range.nth(nth - 1) };
     let chosen: Vec<Option<usize>> = match values.nulls().filter(|_| skips_nulls) {
         None => frames.into_iter().map(choose).collect(),

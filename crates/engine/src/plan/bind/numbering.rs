@@ -9,7 +9,7 @@ use sqlparser::tokenizer::Location;
 use pxtune_sql::{Part, Tree, walk};
 
 /// Each SELECT's number, by the place of its keyword.
-pub fn number_blocks(statement: &impl Visit) -> HashMap<Location, usize> {
+pub fn number_blocks(statement: &impl Tree) -> HashMap<Location, usize> {
     let mut numbering = Numbering::default();
     numbering.search(statement);
     numbering.numbers
