@@ -21,7 +21,7 @@ pub use lexer::Quoting;
 pub use parser::parse;
 pub use splice::{Spliced, splice, table_hints};
 pub use split::{Piece, is_unfinished, split};
-pub use walk::{Part, Tree, reads_table, walk};
+pub use walk::{Tree, TreePart, reads_table, walk};
 
 /// A place in a script, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -17,6 +17,9 @@ const STATEMENT_KEYWORDS: [&str; 15] = [
     "EXPLAIN", "BEGIN", "ANALYZE",
 ];
 
+/// After BEGIN, these open a PL/SQL block of the kind that DDL scripts hold, and not a transaction.
+pub(crate) const BLOCK_OPENERS: [&str; 2] = ["DBMS_STATS", "EXECUTE"];
+
 /// Cuts a script into statements without parsing them, so it serves any server's SQL.
 pub fn split(script: &str, quoting: Quoting) -> Result<Vec<Piece>, SyntaxError> {
     let mut splitter = Splitter::new(script);
@@ -218,6 +221,9 @@ impl Routine {
         let is_field = following.follows_period(word);
         *self = match *self {
             Self::No if is_first && word.is("CREATE") && following.delimiter == ";" => Self::Perhaps,
+            Self::No if is_first && word.is("BEGIN") && next().is_some_and(|next| next.is_any(&BLOCK_OPENERS)) => {
+                Self::Body { depth: 1, after_end: false }
+            }
             state if is_field => state,
             Self::Perhaps if word.is("PACKAGE") || (word.is("TYPE") && next().is_some_and(|next| next.is("BODY"))) => {
                 Self::Package

@@ -214,6 +214,7 @@ pub enum ColumnChange {
     SetType(Ident, ast::DataType),
     SetDefault(Ident, Option<Box<ast::Expr>>),
     SetNullable(Ident, bool),
+    SetAutoIncrement(Ident),
 }
 
 #[derive(Debug, Clone)]

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pxtune_load::generate::demands::Condition;
-use pxtune_sql::{Part, Tree, walk};
+use pxtune_sql::{Tree, TreePart, walk};
 use sqlparser::ast::{
     self, FromTable, JoinConstraint, JoinOperator, SelectItem, SetExpr, TableFactor, TableWithJoins,
     UpdateTableFromKind,
@@ -145,7 +145,7 @@ impl<'s> Analysis<'s> {
     fn search(&mut self, tree: &impl Tree) {
         let mut depth = 0;
         walk(tree, |part| match part {
-            Part::Query(query) => {
+            TreePart::Query(query) => {
                 if depth == 0 {
                     let left = std::mem::take(&mut self.awaiting_subquery);
                     if let Some((_, right)) = self.query(query).columns.first() {
@@ -154,8 +154,8 @@ impl<'s> Analysis<'s> {
                 }
                 depth += 1;
             }
-            Part::EndOfQuery => depth -= 1,
-            Part::Expr(expr) if depth == 0 => self.comparison(expr),
+            TreePart::EndOfQuery => depth -= 1,
+            TreePart::Expr(expr) if depth == 0 => self.comparison(expr),
             _ => {}
         });
     }

@@ -5,7 +5,7 @@ use sqlparser::ast::{AssignmentTarget, FromTable, ObjectName, Statement, TableFa
 use sqlparser::tokenizer::Token;
 
 use super::tokens::Tokens;
-use pxtune_sql::{Part, walk};
+use pxtune_sql::{TreePart, walk};
 
 const WRITES: [&str; 5] = ["INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE"];
 
@@ -98,7 +98,7 @@ fn starts_write(tokens: &Tokens, at: usize) -> bool {
 fn written_tables(tokens: &Tokens) -> Vec<Table> {
     let mut names = Vec::new();
     walk(&tokens.parse(), |part| {
-        if let Part::Statement(statement) = part {
+        if let TreePart::Statement(statement) = part {
             names.extend(targets_of(statement));
         }
     });

@@ -6,7 +6,7 @@ use sqlparser::ast::{AccessExpr, Assignment, AssignmentTarget, Expr, ObjectName,
 use sqlparser::tokenizer::{Location, Token};
 
 use super::tokens::Tokens;
-use pxtune_sql::{Part, walk};
+use pxtune_sql::{TreePart, walk};
 
 impl Tokens {
     /// Why the statement may touch something elsewhere. Every dotted name counts, unless it is proved to be a column.
@@ -67,18 +67,18 @@ impl Columns {
         }
     }
 
-    fn meet(&mut self, part: Part) {
+    fn meet(&mut self, part: TreePart) {
         match part {
-            Part::Expr(Expr::CompoundIdentifier(parts)) => {
+            TreePart::Expr(Expr::CompoundIdentifier(parts)) => {
                 self.starts.extend(parts.first().map(|part| part.span.start))
             }
-            Part::Expr(Expr::CompoundFieldAccess { root, access_chain }) if ends_in_subscript(access_chain) => {
+            TreePart::Expr(Expr::CompoundFieldAccess { root, access_chain }) if ends_in_subscript(access_chain) => {
                 if let Expr::Identifier(table) = root.as_ref() {
                     self.starts.insert(table.span.start);
                 }
             }
-            Part::Statement(Statement::Update(update)) => self.add_assigned(&update.assignments),
-            Part::Statement(Statement::Insert(insert)) => {
+            TreePart::Statement(Statement::Update(update)) => self.add_assigned(&update.assignments),
+            TreePart::Statement(Statement::Insert(insert)) => {
                 if let Some(OnInsert::DuplicateKeyUpdate(assignments)) = &insert.on {
                     self.add_assigned(assignments);
                 }

@@ -82,7 +82,7 @@ impl StatementReader<'_> {
     }
 
     /// After ALTER.
-    pub fn altered_column(&mut self) -> Parsing<ColumnChange> {
+    pub fn altered_column(&mut self, changes: &mut Vec<TableChange>) -> Parsing<ColumnChange> {
         self.take("COLUMN");
         let name = self.name()?;
         Ok(if self.take("SET DEFAULT") {
@@ -91,6 +91,9 @@ impl StatementReader<'_> {
             ColumnChange::SetDefault(name, None)
         } else if let Some(nullable) = self.choose(&[("SET NOT NULL", false), ("DROP NOT NULL", true)]) {
             ColumnChange::SetNullable(name, nullable)
+        } else if self.at("ADD GENERATED") && self.take("ADD") {
+            self.column_attributes(&mut ColumnClause::new(name.clone(), DataType::Unspecified), changes)?;
+            ColumnChange::SetAutoIncrement(name)
         } else if self.take_any(&["SET DATA TYPE", "TYPE"]) {
             ColumnChange::SetType(name, self.data_type()?)
         } else {

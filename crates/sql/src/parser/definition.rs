@@ -99,7 +99,7 @@ impl StatementReader<'_> {
             if self.take("AUTHORIZATION") {
                 self.name()?;
             }
-            self.options(&mut Vec::new())?;
+            self.database_options()?;
             return Ok(NO_EFFECT);
         } else if let Some(kind) = self.choose(&UNRUNNABLE_OBJECTS) {
             self.existing(replace);
@@ -109,6 +109,14 @@ impl StatementReader<'_> {
         };
         self.skip_body();
         Ok(definition)
+    }
+
+    fn database_options(&mut self) -> Parsing<()> {
+        // PostgreSQL's.
+        if self.at_any(&["WITH", "SET"]) {
+            self.skip_body();
+        }
+        self.options(&mut Vec::new()).map(drop)
     }
 
     fn skip_definer(&mut self) -> Parsing<()> {
@@ -142,6 +150,9 @@ impl StatementReader<'_> {
         let (existing, name) = (self.existing(replace), self.name()?);
         if !self.take_any(&["BEFORE", "AFTER", "INSTEAD OF"]) {
             return Err(self.expected("BEFORE or AFTER"));
+        }
+        if self.at_any(&["LOGON", "LOGOFF", "STARTUP", "SHUTDOWN", "SERVERERROR", "DDL"]) {
+            return Ok(Definition::CreateUnrunnable { kind: "trigger", name });
         }
         let mut events = Vec::new();
         while events.is_empty() || self.take("OR") {
@@ -189,7 +200,7 @@ impl StatementReader<'_> {
             Ok(NO_EFFECT)
         } else if self.take_any(&["DATABASE", "SCHEMA"]) {
             self.name()?;
-            self.options(&mut Vec::new())?;
+            self.database_options()?;
             Ok(NO_EFFECT)
         } else {
             Err(self.unknown_object("ALTER"))

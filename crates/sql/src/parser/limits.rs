@@ -16,7 +16,7 @@ const MAX_CONDITIONS: usize = 10_000;
 
 /// The inside of one bracket or CASE. The counts are upper bounds.
 #[derive(Default)]
-struct Level {
+struct BracketContents {
     is_case: bool,
     /// Joins and set operations, which chain across commas.
     links: usize,
@@ -27,7 +27,7 @@ struct Level {
     deepest_term: usize,
 }
 
-impl Level {
+impl BracketContents {
     fn depth(&self) -> usize {
         self.links + self.deepest_term.max(self.operators + self.inner)
     }
@@ -39,13 +39,13 @@ impl Level {
 }
 
 pub fn check(tokens: &[TokenWithSpan]) -> Parsing<()> {
-    let mut outer: Vec<Level> = Vec::new();
-    let mut level = Level::default();
+    let mut outer: Vec<BracketContents> = Vec::new();
+    let mut level = BracketContents::default();
     let mut in_between = false;
     for TokenWithSpan { token, span } in tokens {
         match (token, keyword(token)) {
             (Token::LParen, _) | (_, Keyword::CASE) => {
-                let inside = Level { is_case: *token != Token::LParen, ..Level::default() };
+                let inside = BracketContents { is_case: *token != Token::LParen, ..BracketContents::default() };
                 outer.push(std::mem::replace(&mut level, inside));
             }
             (_, Keyword::END) if !level.is_case => level.operators += 1,

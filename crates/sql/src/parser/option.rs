@@ -19,7 +19,7 @@ const IDLE_ALONE: &str = "COMPRESS FOR ARCHIVE HIGH,COMPRESS FOR ARCHIVE LOW,COM
     COMPRESS ADVANCED LOW,COMPRESS ADVANCED HIGH,COMPRESS ADVANCED,COMPRESS,NOCOMPRESS,ROW STORE,COLUMN STORE,\
     LOGGING,NOLOGGING,CACHE,NOCACHE,MONITORING,NOMONITORING,ROWDEPENDENCIES,NOROWDEPENDENCIES,INMEMORY,NO INMEMORY,\
     ENABLE ROW MOVEMENT,DISABLE ROW MOVEMENT,COMPUTE STATISTICS,ON COMMIT PRESERVE ROWS,ON COMMIT DELETE ROWS,\
-    READ WRITE,USING BTREE,USING HASH,VISIBLE,INVISIBLE,ENABLE,VALIDATE,ONLINE,REVERSE,NOSORT,WITHOUT OIDS";
+    READ WRITE,USING BTREE,USING HASH,VISIBLE,INVISIBLE,ENABLE,VALIDATE,ONLINE,REVERSE,NOSORT,OVERFLOW,WITHOUT OIDS";
 
 impl StatementReader<'_> {
     /// A table's options and partitioning, in any order.
@@ -50,6 +50,11 @@ impl StatementReader<'_> {
         }
         if !self.take_any(&["PARALLEL =", "PARALLEL"]) {
             return Ok(None);
+        }
+        let is_bare = matches!(self.peek(0), Token::EOF | Token::Word(_));
+        if is_bare || self.at("( DEGREE DEFAULT") {
+            self.warn("PARALLEL without a degree leaves that to the server; the built-in engine takes it as 1");
+            return if is_bare { Ok(Some(1)) } else { self.skip().map(|()| Some(1)) };
         }
         if !self.take_any(&["( DEGREE", "("]) {
             return self.degree().map(Some);
@@ -114,6 +119,9 @@ impl StatementReader<'_> {
 
     /// Passes over one option that changes nothing here, if one comes next.
     pub fn idle_option(&mut self) -> Parsing<bool> {
+        if self.at("ORGANIZATION EXTERNAL") {
+            return Ok(false);
+        }
         if self.idle_storage()? || IDLE_ALONE.split(',').any(|words| self.take(words)) {
             return Ok(true);
         }

@@ -1,6 +1,7 @@
 //! PARTITION BY.
 
 use sqlparser::ast::{Expr, Ident};
+use sqlparser::tokenizer::{Location, Span};
 
 use super::reader::StatementReader;
 use super::{Parsing, error_at};
@@ -13,7 +14,13 @@ impl StatementReader<'_> {
     pub fn partitioning(&mut self) -> Parsing<Partitioning> {
         let span = self.span();
         self.expect("PARTITION BY")?;
+        if self.at_any(&["REFERENCE", "SYSTEM"]) {
+            return Ok(self.unrunnable_partitioning(span, "REFERENCE or SYSTEM partitioning"));
+        }
         let (method, keys) = self.partition_keys()?;
+        if self.at("AUTOMATIC") || (self.at_end() && matches!(method, PartitionMethod::Range | PartitionMethod::List)) {
+            return Ok(self.unrunnable_partitioning(span, "partitions that its definition does not list"));
+        }
         let mut count = None;
         loop {
             if self.take("PARTITIONS") {
@@ -46,6 +53,13 @@ impl StatementReader<'_> {
         Ok(Partitioning { span, method, keys, partitions })
     }
 
+    /// Passes over the rest of the statement. What it returns is never bound, since the table is left out first.
+    fn unrunnable_partitioning(&mut self, span: Span, feature: &str) -> Partitioning {
+        self.unrunnable.push(feature.into());
+        self.skip_body();
+        Partitioning { span, method: PartitionMethod::Key, keys: Vec::new(), partitions: Vec::new() }
+    }
+
     fn partition_keys(&mut self) -> Parsing<(PartitionMethod, Vec<Expr>)> {
         self.take("LINEAR");
         let method = self.choose(&[
@@ -65,7 +79,10 @@ impl StatementReader<'_> {
 
     fn partition(&mut self, method: PartitionMethod) -> Parsing<Partition> {
         self.expect("PARTITION")?;
-        let name = self.name()?;
+        // In Oracle a partition needs no name. It gets one from its place in the script.
+        let Location { line, column } = self.span().start;
+        let name =
+            if self.at("VALUES") { Ident::with_span(self.span(), format!("p_{line}_{column}")) } else { self.name()? };
         let values = match method {
             PartitionMethod::Hash | PartitionMethod::Key => Vec::new(),
             PartitionMethod::Range => {

@@ -4,6 +4,7 @@ use sqlparser::tokenizer::Token;
 
 use super::reader::StatementReader;
 use super::{Parsing, error_at};
+use crate::split::BLOCK_OPENERS;
 use crate::statement::Statement;
 
 /// Each with words of which it must go on to hold one, so that a mistyped statement is not taken for it.
@@ -81,6 +82,9 @@ const NEXT_STATEMENTS: [&str; 12] = [
 impl StatementReader<'_> {
     /// Reads the whole statement if it is one of them.
     pub fn passed_over(&mut self) -> Parsing<Option<Statement>> {
+        if self.at("BEGIN") && self.at_any_ahead(1, &BLOCK_OPENERS) {
+            return self.idle_block().map(Some);
+        }
         let Some((words, needed)) = self.leading_words() else { return Ok(None) };
         let mut is_complete = needed.is_empty();
         self.take(&words);
@@ -96,6 +100,22 @@ impl StatementReader<'_> {
             return Err(self.expected(&format!("`{}` in this {words}", needed[0])));
         }
         Ok(Some(Statement::PassedOver(words.trim_end_matches(" .").replace(" . ", "."))))
+    }
+
+    /// A PL/SQL block that only gathers statistics, or drops what an earlier run of its script left behind.
+    fn idle_block(&mut self) -> Parsing<Statement> {
+        let refusal = self.refuse("this PL/SQL block", 0);
+        self.take("BEGIN");
+        while !self.at_end() && !self.at_any(&["EXCEPTION", "END"]) {
+            let drops =
+                matches!(self.peek(2), Token::SingleQuotedString(text) if text.to_uppercase().starts_with("DROP "));
+            if !(self.at("DBMS_STATS") || (self.at("EXECUTE IMMEDIATE") && drops)) {
+                return Err(refusal);
+            }
+            while !self.at_end() && self.parser.next_token().token != Token::SemiColon {}
+        }
+        self.skip_body();
+        Ok(Statement::PassedOver("PL/SQL blocks of DBMS_STATS or DROP".into()))
     }
 
     fn leading_words(&self) -> Option<(String, &'static [&'static str])> {

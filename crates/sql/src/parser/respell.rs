@@ -19,6 +19,7 @@ const VERBS: [Keyword; 9] = [
 
 pub fn respell(tokens: &mut Vec<TokenWithSpan>) -> Parsing<()> {
     quoted_names(tokens);
+    grouping_words(tokens);
     let Some(verb) = outside_brackets(tokens).find(|at| VERBS.contains(&keyword(&tokens[*at].token))) else {
         return Ok(());
     };
@@ -46,6 +47,19 @@ fn quoted_names(tokens: &mut [TokenWithSpan]) {
         all_are_names |= is_word(&tokens[at - 1].token, "VIEW") && keyword(&tokens[0].token) == Keyword::CREATE;
         if all_are_names || tokens[at - 1].token == Token::Period || tokens[at + 1].token == Token::Period {
             tokens[at].token = Token::make_word(name, Some('`'));
+        }
+    }
+}
+
+/// CUBE and ROLLUP are plain names unless a bracket follows them or WITH stands before them.
+fn grouping_words(tokens: &mut [TokenWithSpan]) {
+    for at in 1..tokens.len() - 1 {
+        let is_clause = keyword(&tokens[at - 1].token) == Keyword::WITH || tokens[at + 1].token == Token::LParen;
+        if let Token::Word(word) = &mut tokens[at].token
+            && matches!(word.keyword, Keyword::CUBE | Keyword::ROLLUP)
+            && !is_clause
+        {
+            word.keyword = Keyword::NoKeyword;
         }
     }
 }

@@ -59,6 +59,10 @@ impl StatementReader<'_> {
             let levels = ["READ COMMITTED", "READ UNCOMMITTED", "REPEATABLE READ", "SERIALIZABLE"];
             return if self.take_any(&levels) { Ok(None) } else { Err(self.expected("an isolation level")) };
         }
+        if self.take("TIME ZONE") {
+            let (name, span) = ("@@time_zone".to_owned(), self.span());
+            return Ok(Some(Assignment { name, span, value: Some(self.expression()?), is_server_setting: true }));
+        }
         let typed = self.library(Parser::parse_identifier)?;
         let mut name = typed.value.to_lowercase();
         let is_server_setting = is_altered || is_global || self.is_versioned || name.starts_with("@@global.");

@@ -7,6 +7,10 @@ use super::Parsing;
 use super::reader::StatementReader;
 use crate::statement::{Collation, CreateTable, Definition, IndexChange, TableChange};
 
+/// These make a table of a kind that the engine lacks.
+const UNRUNNABLE_CLAUSES: [&str; 7] =
+    ["PARTITION OF", "INHERITS", "OF", "ORGANIZATION EXTERNAL", "NESTED TABLE", "CLUSTER", "WITH SYSTEM VERSIONING"];
+
 /// The changes that bear on neither rows nor parallelism, by their first words.
 const IDLE_ALTERATIONS: [&str; 11] = [
     "DISABLE KEYS",
@@ -44,7 +48,9 @@ impl StatementReader<'_> {
         }
         if self.at("(") && !self.at_query() {
             self.bracketed(|reader| {
-                if reader.at_key() {
+                if reader.take("SUPPLEMENTAL LOG") {
+                    reader.skip_item()?;
+                } else if reader.at_key() {
                     table.changes.extend(reader.key()?);
                 } else {
                     table.columns.push(reader.column(&mut table.changes)?);
@@ -53,7 +59,10 @@ impl StatementReader<'_> {
             })?;
         }
         table.collation = self.options(&mut table.changes)?;
-        if self.take("AS") || self.at_query() {
+        if let Some(clause) = UNRUNNABLE_CLAUSES.into_iter().find(|clause| self.at(clause)) {
+            self.unrunnable.push(format!("the clause {clause}"));
+            self.skip_body();
+        } else if self.take("AS") || self.at_query() {
             table.query = Some(self.library(Parser::parse_query)?);
         } else if table.columns.is_empty() {
             return Err(self.expected("columns, LIKE or AS SELECT"));
@@ -116,7 +125,8 @@ impl StatementReader<'_> {
             let degree = self.parallel()?.ok_or_else(|| self.refuse("ALTER INDEX", 1))?;
             changes.push(TableChange::Index(index, IndexChange::Parallel(degree)));
         } else if self.take("ALTER") {
-            changes.push(TableChange::Column(self.altered_column()?));
+            let change = self.altered_column(changes)?;
+            changes.push(TableChange::Column(change));
         } else if self.take("REMOVE PARTITIONING") {
             changes.push(TableChange::Partition(None));
         } else {

@@ -9,7 +9,7 @@ use super::super::{Expr, Function};
 use super::ExprBinder;
 use crate::error::{Error, Result};
 use crate::types::{MAX_PRECISION, SqlType, Value};
-use pxtune_sql::{Part, walk};
+use pxtune_sql::{TreePart, walk};
 
 /// The name of `@v` or `@@session.v` as `Environment::variables` has it.
 pub fn name(expr: &ast::Expr) -> Option<String> {
@@ -25,13 +25,13 @@ pub fn check_variables(statement: &ast::Statement) -> Result<bool> {
     fn uses(tree: &impl pxtune_sql::Tree, variable: &str) -> usize {
         let mut count = 0;
         walk(tree, |part| {
-            count += usize::from(matches!(part, Part::Expr(expr) if name(expr).as_deref() == Some(variable)));
+            count += usize::from(matches!(part, TreePart::Expr(expr) if name(expr).as_deref() == Some(variable)));
         });
         count
     }
     let mut assignments = BTreeMap::new();
     walk(statement, |part| {
-        if let Part::Expr(expr @ ast::Expr::BinaryOp { left, op: BinaryOperator::Assignment, .. }) = part
+        if let TreePart::Expr(expr @ ast::Expr::BinaryOp { left, op: BinaryOperator::Assignment, .. }) = part
             && let Some(variable) = name(left)
         {
             assignments.entry(variable).or_insert_with_key(|variable| (uses(expr, variable), left.span()));

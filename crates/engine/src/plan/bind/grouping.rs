@@ -24,7 +24,8 @@ impl Binder<'_> {
         if has_sets(group_by) {
             return self.grouping_sets(keys, modifiers);
         }
-        keys.iter().try_for_each(|written| self.group_key(written).map(drop))
+        let is_empty = |key: &&ast::Expr| matches!(key, ast::Expr::Tuple(values) if values.is_empty());
+        keys.iter().filter(|key| !is_empty(key)).try_for_each(|written| self.group_key(written).map(drop))
     }
 
     /// Adds a key to the frame unless it is there already, and returns its position.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use sqlparser::ast::{self, SetExpr};
 use sqlparser::tokenizer::Location;
 
-use pxtune_sql::{Part, Tree, walk};
+use pxtune_sql::{Tree, TreePart, walk};
 
 /// Each SELECT's number, by the place of its keyword.
 pub fn number_blocks(statement: &impl Tree) -> HashMap<Location, usize> {
@@ -25,13 +25,13 @@ impl Numbering {
     fn search(&mut self, tree: &impl Tree) {
         let mut depth = 0;
         walk(tree, |part| match part {
-            Part::Query(query) => {
+            TreePart::Query(query) => {
                 if depth == 0 {
                     self.query(query);
                 }
                 depth += 1;
             }
-            Part::EndOfQuery => depth -= 1,
+            TreePart::EndOfQuery => depth -= 1,
             _ => {}
         });
     }

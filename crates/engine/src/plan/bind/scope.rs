@@ -19,6 +19,9 @@ use crate::plan::logical::relation::{self, Relation};
 use crate::plan::logical::terms::{self, ColumnSet};
 use crate::plan::node::AggregateCall;
 
+/// What Oracle reads as if it were a column, and the engine lacks.
+const PSEUDO_COLUMNS: [&str; 3] = ["USER", "SESSION_USER", "ORA_ROWSCN"];
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Clause {
     /// SET or VALUES.
@@ -146,6 +149,9 @@ impl Binder<'_> {
         }
         if is_keyword(expr, "rownum") {
             return Err(Error::unsupported("ROWNUM, other than as a term ROWNUM <= n of WHERE,").at(parts[0].span));
+        }
+        if let Some(name) = PSEUDO_COLUMNS.into_iter().find(|name| is_keyword(expr, name)) {
+            return Err(Error::unsupported(name).at(parts[0].span));
         }
         // Some functions, such as SYSDATE, are written without brackets.
         if bind::constant(expr, self.environment).is_ok() {

@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use super::hints::scans;
 use super::spread::{Spread, scan_key_is_among};
-use super::stream::{Planner, Stream, operator};
+use super::stream::{OpenDfo, Planner, operator};
 use crate::expr::Expr;
 use crate::plan::node::{Aggregate, AggregateCall, AggregateFunction, Field, Node, Op, Route};
 use pxtune_sql::hint::HintKind;
 
 impl Planner<'_> {
     /// `node` is the serial operator, without its input.
-    pub fn aggregate(&mut self, aggregate: Aggregate, node: Node, input: Stream) -> Stream {
+    pub fn aggregate(&mut self, aggregate: Aggregate, node: Node, input: OpenDfo) -> OpenDfo {
         if !input.needs_workers() {
             return self.gather(input).under(node);
         }
@@ -47,11 +47,11 @@ impl Planner<'_> {
     }
 
     /// UNION: each branch drops its own duplicates and hashes the rest to a DFO that drops those between branches.
-    pub fn union_distinct(&mut self, node: Node, mut union: Node) -> Stream {
+    pub fn union_distinct(&mut self, node: Node, mut union: Node) -> OpenDfo {
         let (branches, widest) = self.branches(&mut union);
         let Some(dop) = widest else {
             union.inputs = branches.into_iter().map(|branch| self.gather(branch).node).collect();
-            return Stream::serial(union).under(node);
+            return OpenDfo::serial(union).under(node);
         };
         for branch in branches {
             let (fields, rows) = (branch.node.output.clone(), branch.node.rows);
@@ -61,7 +61,7 @@ impl Planner<'_> {
                 .inputs
                 .push(self.exchange(branch.under(operator(Op::Aggregate(first), fields, rows)), Route::Hash(keys)));
         }
-        grouped(Stream { spread: Spread::hashed(&columns(&union.output)), node: union, dop }, node)
+        grouped(OpenDfo { spread: Spread::hashed(&columns(&union.output)), node: union, dop }, node)
     }
 
     fn hash_is_hinted(&self, input: &Node) -> bool {
@@ -72,7 +72,7 @@ impl Planner<'_> {
         !hints.is_empty()
     }
 
-    fn two_phases(&mut self, first: Aggregate, node: Node, input: Stream) -> Stream {
+    fn two_phases(&mut self, first: Aggregate, node: Node, input: OpenDfo) -> OpenDfo {
         let fields = node.output.iter().map(|field| Field { id: self.new_column(), ty: field.ty }).collect_vec();
         let mut partials = fields.iter().map(|field| Expr::column(field.id, field.ty));
         let keys = partials.by_ref().take(first.keys.len()).collect_vec();
@@ -82,7 +82,7 @@ impl Planner<'_> {
         let calls = first.calls.iter().zip(partials).map(combine).collect();
 
         let rows = (node.rows * f64::from(input.dop.degree)).min(input.node.rows.max(node.rows));
-        let first = Stream { spread: Spread::ANYWHERE, ..input.under(operator(Op::Aggregate(first), fields, rows)) };
+        let first = OpenDfo { spread: Spread::ANYWHERE, ..input.under(operator(Op::Aggregate(first), fields, rows)) };
         let together = if keys.is_empty() { self.gather(first) } else { self.rehash(first, keys.clone()) };
         grouped(together, Node { op: Op::Aggregate(Aggregate { keys, calls, partial: false }), ..node })
     }
@@ -103,12 +103,12 @@ pub fn is_union_distinct(aggregate: &Aggregate, input: &Node) -> bool {
 }
 
 /// Whether rows with equal `values` are on one worker, or can be read so without leaving a worker idle.
-pub fn is_placed_by(input: &Stream, values: &[Expr]) -> bool {
+pub fn is_placed_by(input: &OpenDfo, values: &[Expr]) -> bool {
     input.spread.partitions().is_none_or(|partitions| partitions.count >= input.dop.degree)
         && input.spread.positions_in(values).is_some()
 }
 
-pub fn in_place(input: Stream) -> Stream {
+pub fn in_place(input: OpenDfo) -> OpenDfo {
     if input.spread.partitions().is_some() { input.by_partition() } else { input }
 }
 
@@ -121,7 +121,7 @@ pub fn has_unique_keys(input: &Node, keys: &[Expr]) -> bool {
     }
 }
 
-fn grouped(mut input: Stream, node: Node) -> Stream {
+fn grouped(mut input: OpenDfo, node: Node) -> OpenDfo {
     if let Op::Aggregate(aggregate) = &node.op {
         input.spread.learn_names(&aggregate.keys, &node.output);
     }

@@ -2,7 +2,7 @@
 
 use super::dop::Dop;
 use super::spread::{Placement, is_among};
-use super::stream::Stream;
+use super::stream::OpenDfo;
 use crate::expr::Expr;
 use crate::plan::node::{Join, JoinKind, Route, Side, emits_alone};
 use pxtune_sql::hint::Method;
@@ -38,14 +38,14 @@ pub struct Distribution {
 
 pub struct JoinInputs<'a> {
     kind: JoinKind,
-    streams: &'a [Stream; 2],
+    streams: &'a [OpenDfo; 2],
     keys: [Vec<Expr>; 2],
 }
 
 const NAMES: [&str; 2] = ["left", "right"];
 
 impl<'a> JoinInputs<'a> {
-    pub fn new(join: &Join, streams: &'a [Stream; 2]) -> Self {
+    pub fn new(join: &Join, streams: &'a [OpenDfo; 2]) -> Self {
         let stable = join.keys.iter().filter(|key| !key.build.is_volatile() && !key.probe.is_volatile());
         let (build, probe) = stable.map(|key| (key.build.clone(), key.probe.clone())).unzip();
         Self { kind: join.kind, streams, keys: [build, probe] }
@@ -84,7 +84,7 @@ impl<'a> JoinInputs<'a> {
         let workers = f64::from(way.dop.degree);
         // The busiest worker sets the time, and partitions seldom divide evenly.
         let share = way.partitions.map_or(1.0 / workers, |n| f64::from(n.div_ceil(way.dop.degree)) / f64::from(n));
-        let side = |(stream, route): (&Stream, &Option<Route>)| {
+        let side = |(stream, route): (&OpenDfo, &Option<Route>)| {
             let rows = stream.node.rows;
             let (sent, joined) = match route {
                 None => return rows * share,

@@ -4,18 +4,18 @@ use super::ShortfallKind;
 use super::distribution::{Distribution, JoinInputs};
 use super::hints::HintUse;
 use super::spread::{Placement, Spread, is_among};
-use super::stream::{Planner, Stream};
+use super::stream::{OpenDfo, Planner};
 use crate::plan::node::{Join, JoinKind, Node, Op, Route, Side, emits_alone};
 use pxtune_sql::hint::{HintKind, Method};
 
 impl Planner<'_> {
-    pub fn join(&mut self, mut join: Join, mut node: Node) -> Stream {
+    pub fn join(&mut self, mut join: Join, mut node: Node) -> OpenDfo {
         let streams = [self.plan(node.inputs.remove(0)), self.plan(node.inputs.remove(0))];
         let inputs = JoinInputs::new(&join, &streams);
         let Some(mut way) = self.hinted(&inputs, &streams).or_else(|| inputs.cheapest()) else {
             let [build, probe] = streams.map(|stream| self.gather(stream));
             node.inputs = vec![build.node, probe.node];
-            return Stream { node, ..probe };
+            return OpenDfo { node, ..probe };
         };
         if let Some(partitions) = way.partitions {
             self.check_partitions("A join", partitions, way.dop.degree);
@@ -31,7 +31,7 @@ impl Planner<'_> {
                 None => stream.node,
             });
         }
-        Stream { node, dop: way.dop, spread }
+        OpenDfo { node, dop: way.dop, spread }
     }
 
     /// Reports work that goes partition by partition and so cannot use its whole DOP.
@@ -46,7 +46,7 @@ impl Planner<'_> {
     }
 
     /// The first PQ_DISTRIBUTE hint on a join decides.
-    fn hinted(&self, inputs: &JoinInputs, streams: &[Stream; 2]) -> Option<Distribution> {
+    fn hinted(&self, inputs: &JoinInputs, streams: &[OpenDfo; 2]) -> Option<Distribution> {
         let mut naming = self.rules.hints.entries.iter().filter_map(|entry| Some((entry, self.pair(entry, streams)?)));
         let (first, pair) = naming.next()?;
         for (later, other) in naming {
@@ -64,7 +64,7 @@ impl Planner<'_> {
     }
 
     /// The hint's methods for the build and the probe side, if it is about this join.
-    fn pair(&self, entry: &HintUse, [build, probe]: &[Stream; 2]) -> Option<(Method, Method)> {
+    fn pair(&self, entry: &HintUse, [build, probe]: &[OpenDfo; 2]) -> Option<(Method, Method)> {
         let HintKind::PqDistribute { right, methods } = entry.kind() else { return None };
         let hints = self.rules.hints;
         if hints.names_input(entry, right, &probe.node) {
@@ -76,7 +76,7 @@ impl Planner<'_> {
     }
 }
 
-fn joined_spread(join: &Join, way: &Distribution, streams: &[Stream; 2]) -> Spread {
+fn joined_spread(join: &Join, way: &Distribution, streams: &[OpenDfo; 2]) -> Spread {
     let arrived = |side: usize| match &way.routes[side] {
         None => Some(streams[side].spread.clone()),
         Some(Route::Hash(keys)) => Some(Spread::hashed(keys)),

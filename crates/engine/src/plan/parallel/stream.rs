@@ -9,13 +9,13 @@ use crate::expr::Expr;
 use crate::plan::node::{Exchange, Field, Node, Op, Route};
 
 /// A planned subtree whose top DFO is still open.
-pub struct Stream {
+pub struct OpenDfo {
     pub node: Node,
     pub dop: Dop,
     pub spread: Spread,
 }
 
-impl Stream {
+impl OpenDfo {
     pub fn serial(node: Node) -> Self {
         Self { node, dop: Dop::new(1, "a step that only one worker can do"), spread: Spread::SINGLE }
     }
@@ -76,13 +76,13 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    pub fn plan(&mut self, mut node: Node) -> Stream {
+    pub fn plan(&mut self, mut node: Node) -> OpenDfo {
         match &node.op {
             Op::Scan(scan) => {
                 let (dop, spread) = (self.rules.scan(scan), Spread::of_scan(scan));
-                return Stream { node, dop, spread };
+                return OpenDfo { node, dop, spread };
             }
-            Op::Values(_) => return Stream::serial(node),
+            Op::Values(_) => return OpenDfo::serial(node),
             Op::Join(join) => return self.join(join.clone(), node),
             Op::Aggregate(aggregate) if is_union_distinct(aggregate, &node.inputs[0]) => {
                 let union = node.inputs.remove(0);
@@ -112,24 +112,24 @@ impl Planner<'_> {
     }
 
     /// Closes the stream's DFO.
-    pub fn exchange(&mut self, Stream { node, dop, .. }: Stream, route: Route) -> Node {
+    pub fn exchange(&mut self, OpenDfo { node, dop, .. }: OpenDfo, route: Route) -> Node {
         let exchange = Exchange { id: self.dop_sources.len(), dop: dop.degree, route };
         self.dop_sources.push(dop.source);
         Node { op: Op::Exchange(exchange), output: node.output.clone(), rows: node.rows, inputs: vec![node] }
     }
 
     /// Closes the stream's DFO and opens one of the same DOP, in which equal keys meet.
-    pub fn rehash(&mut self, stream: Stream, keys: Vec<Expr>) -> Stream {
+    pub fn rehash(&mut self, stream: OpenDfo, keys: Vec<Expr>) -> OpenDfo {
         let (dop, spread) = (stream.dop.clone(), Spread::hashed(&keys));
-        Stream { node: self.exchange(stream, Route::Hash(keys)), dop, spread }
+        OpenDfo { node: self.exchange(stream, Route::Hash(keys)), dop, spread }
     }
 
     /// Brings all rows to one thread.
-    pub fn gather(&mut self, stream: Stream) -> Stream {
+    pub fn gather(&mut self, stream: OpenDfo) -> OpenDfo {
         if stream.needs_workers() {
-            Stream::serial(self.exchange(stream, Route::Gather))
+            OpenDfo::serial(self.exchange(stream, Route::Gather))
         } else {
-            Stream { spread: Spread::SINGLE, ..stream }
+            OpenDfo { spread: Spread::SINGLE, ..stream }
         }
     }
 
@@ -142,12 +142,12 @@ impl Planner<'_> {
         self.shortfalls.push(Shortfall { kind, note });
     }
 
-    fn input_for(&mut self, expressions: &[Expr], input: Stream) -> Stream {
+    fn input_for(&mut self, expressions: &[Expr], input: OpenDfo) -> OpenDfo {
         if self.assigns_variable && expressions.iter().any(Expr::is_volatile) { self.gather(input) } else { input }
     }
 
     /// Has each worker apply `op`, which keeps up to `fetch` rows, before the rows are gathered.
-    pub fn merged(&mut self, op: Op, fetch: Option<u64>, mut input: Stream) -> Stream {
+    pub fn merged(&mut self, op: Op, fetch: Option<u64>, mut input: OpenDfo) -> OpenDfo {
         if input.needs_workers() {
             let most = fetch.map_or(f64::MAX, |fetch| fetch as f64 * f64::from(input.dop.degree));
             let each = operator(op, input.node.output.clone(), input.node.rows.min(most));
@@ -157,14 +157,14 @@ impl Planner<'_> {
     }
 
     /// Takes out and plans a union's branches, and gives the highest of their DOPs if that is above 1.
-    pub fn branches(&mut self, union: &mut Node) -> (Vec<Stream>, Option<Dop>) {
-        let branches: Vec<Stream> = union.inputs.drain(..).map(|branch| self.plan(branch)).collect();
+    pub fn branches(&mut self, union: &mut Node) -> (Vec<OpenDfo>, Option<Dop>) {
+        let branches: Vec<OpenDfo> = union.inputs.drain(..).map(|branch| self.plan(branch)).collect();
         let widest = branches.iter().map(|branch| branch.dop.clone()).reduce(Dop::larger).filter(|dop| dop.degree > 1);
         (branches, widest)
     }
 
     /// Parallel branches share one DFO at the highest of their DOPs, and serial ones send their rows to it.
-    fn union_all(&mut self, mut node: Node) -> Stream {
+    fn union_all(&mut self, mut node: Node) -> OpenDfo {
         let (branches, widest) = self.branches(&mut node);
         for branch in branches {
             node.inputs.push(match &widest {
@@ -174,8 +174,8 @@ impl Planner<'_> {
             });
         }
         match widest {
-            Some(dop) => Stream { node, dop, spread: Spread::ANYWHERE },
-            None => Stream::serial(node),
+            Some(dop) => OpenDfo { node, dop, spread: Spread::ANYWHERE },
+            None => OpenDfo::serial(node),
         }
     }
 }

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::aggregate::{has_unique_keys, in_place, is_placed_by};
-use super::stream::{Planner, Stream};
+use super::stream::{OpenDfo, Planner};
 use crate::expr::Expr;
 use crate::plan::node::{Node, Op};
 use crate::plan::window::Window;
 
 impl Planner<'_> {
     /// `node` is the serial operator, without its input.
-    pub fn window(&mut self, window: Window, node: Node, input: Stream) -> Stream {
+    pub fn window(&mut self, window: Window, node: Node, input: OpenDfo) -> OpenDfo {
         let field_of = |id| input.node.output.iter().find(|field| field.id == id);
         let keys = window.shared_partition().filter_map(field_of).map(|it| Expr::column(it.id, it.ty)).collect_vec();
         if !input.needs_workers() {
@@ -29,7 +29,7 @@ impl Planner<'_> {
     }
 
     /// The workers sort their shares, so that the one thread above them only merges.
-    fn serial_window(&mut self, window: Window, input: Stream) -> Stream {
+    fn serial_window(&mut self, window: Window, input: OpenDfo) -> OpenDfo {
         let note = "A window function without PARTITION BY runs in one thread, whatever the DOP.".to_owned();
         if !self.notes.contains(&note) {
             self.notes.push(note);

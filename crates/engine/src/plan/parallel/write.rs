@@ -6,7 +6,7 @@ use super::ShortfallKind;
 use super::dop::Dop;
 use super::pdml::Obstacle;
 use super::spread::{Partitions, Spread, is_among, partition_columns};
-use super::stream::{Planner, Stream, operator};
+use super::stream::{OpenDfo, Planner, operator};
 use super::write_label;
 use crate::batch::ColumnId;
 use crate::expr::Expr;
@@ -16,7 +16,7 @@ use pxtune_sql::schema::{IndexDef, TableDef};
 
 impl Planner<'_> {
     /// `obstacles` are what keeps the write from PDML, the strongest first.
-    pub fn write(&mut self, writes: &[Write], mut node: Node, mut obstacles: Vec<Obstacle>) -> Stream {
+    pub fn write(&mut self, writes: &[Write], mut node: Node, mut obstacles: Vec<Obstacle>) -> OpenDfo {
         let input = self.plan(node.inputs.remove(0));
         self.ignore_target_hints(writes);
         let read_dop = self.read_dop(&input);
@@ -53,7 +53,7 @@ impl Planner<'_> {
     }
 
     /// A serial step, such as a LIMIT, hands on the DOP of the DFOs that it gathers.
-    fn read_dop(&self, input: &Stream) -> Dop {
+    fn read_dop(&self, input: &OpenDfo) -> Dop {
         let gathered = input.exchanges().filter(|exchange| matches!(exchange.route, Route::Gather));
         let gathered = gathered.map(|exchange| Dop::new(exchange.dop, &self.dop_sources[exchange.id]));
         gathered.fold(input.dop.clone(), Dop::larger)
@@ -89,14 +89,14 @@ impl Planner<'_> {
         }
     }
 
-    fn parallel_write(&mut self, writes: &[Write], node: Node, input: Stream, dop: Dop) -> Stream {
+    fn parallel_write(&mut self, writes: &[Write], node: Node, input: OpenDfo, dop: Dop) -> OpenDfo {
         let table = &writes[0].table.def;
         let step = |step| (write_label::of_step(table, step), operator(Op::WriteStep(step), Vec::new(), node.rows));
         let later = steps(writes).into_iter().map(step).collect_vec();
         let table_label = write_label::of_write(writes, &input.node);
         [(table_label, node)].into_iter().chain(later).fold(input, |below, (label, writer)| {
             let node = self.exchange(below, Route::Owner(label));
-            Stream { node, dop: dop.clone(), spread: Spread::ANYWHERE }.under(writer)
+            OpenDfo { node, dop: dop.clone(), spread: Spread::ANYWHERE }.under(writer)
         })
     }
 }
@@ -149,7 +149,7 @@ fn steps(writes: &[Write]) -> Vec<DeferredStep> {
 }
 
 /// The number of partitions, if each worker can write just the partitions that it reads.
-fn partition_wise(writes: &[Write], input: &Stream) -> Option<u32> {
+fn partition_wise(writes: &[Write], input: &OpenDfo) -> Option<u32> {
     let [write] = writes else { return None };
     let table = &write.table.def;
     let partitioning = write.table.partitioner()?;

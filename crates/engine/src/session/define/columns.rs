@@ -76,35 +76,35 @@ impl Session {
                 table.arrange(&(0..table.origins.len()).filter(|kept| *kept != position).collect_vec());
             }
             ColumnChange::Rename { from, to } => {
-                let renamed = ColumnDef { name: to.value.clone(), ..def.columns[column(def, from)?].clone() };
-                self.replace_column(def, from, renamed)?;
+                self.edit_column(def, from, |column| column.name.clone_from(&to.value))?
             }
             ColumnChange::Replace(name, stated, place) => {
                 let position = column(def, name)?;
-                self.replace_column(def, name, self.column_def(stated)?)?;
+                let stated = self.column_def(stated)?;
+                self.edit_column(def, name, |column| *column = stated)?;
                 table.place(position, place.as_ref())?;
             }
             ColumnChange::SetType(name, data_type) => {
                 let column_type = declared_type(data_type, name)?;
-                self.replace_column(def, name, ColumnDef { column_type, ..def.columns[column(def, name)?].clone() })?;
+                self.edit_column(def, name, |column| column.column_type = column_type)?;
             }
             ColumnChange::SetDefault(name, default) => {
-                let default = default.as_deref().cloned();
-                self.replace_column(def, name, ColumnDef { default, ..def.columns[column(def, name)?].clone() })?;
+                self.edit_column(def, name, |column| column.default = default.as_deref().cloned())?;
             }
             ColumnChange::SetNullable(name, nullable) => {
-                self.replace_column(
-                    def,
-                    name,
-                    ColumnDef { nullable: *nullable, ..def.columns[column(def, name)?].clone() },
-                )?;
+                self.edit_column(def, name, |column| column.nullable = *nullable)?
+            }
+            ColumnChange::SetAutoIncrement(name) => {
+                self.edit_column(def, name, |column| column.auto_increment = true)?
             }
         }
         check_columns(&Ident::new(&table.def.name), &table.def.columns)
     }
 
-    fn replace_column(&mut self, def: &mut TableDef, name: &Ident, mut new: ColumnDef) -> Result<()> {
+    fn edit_column(&mut self, def: &mut TableDef, name: &Ident, edit: impl FnOnce(&mut ColumnDef)) -> Result<()> {
         let position = column(def, name)?;
+        let mut new = def.columns[position].clone();
+        edit(&mut new);
         self.check_column(&new, name)?;
         let types = [&def.columns[position], &new].map(|column| column.column_type.ty);
         if types[0] != types[1] && !types.into_iter().all(SqlType::is_numeric) {

@@ -30,7 +30,7 @@ impl Session {
         let is_foreign = |table: &ast::ObjectName| {
             let own_name = table.0.last().and_then(|part| part.as_ident());
             own_name.is_some_and(|own| {
-                (table.0.len() > 1 || own.value.contains(['@', '$'])) && !self.catalog.has_relation(&own.value)
+                (table.0.len() > 1 || is_servers_name(&own.value)) && !self.catalog.has_relation(&own.value)
             })
         };
         let may_lack_tables = view.is_forced || view.query.as_ref().is_ok_and(|query| reads_table(query, is_foreign));
@@ -82,4 +82,10 @@ impl Session {
         }
         self.passed_over.leave_out(format!("the {kind} {}", name.value));
     }
+}
+
+/// Whether this is named as a linked table or a view of a server's dictionary is.
+fn is_servers_name(table: &str) -> bool {
+    let table = table.to_lowercase();
+    table.contains(['@', '$']) || ["user_", "all_", "dba_", "pg_"].iter().any(|prefix| table.starts_with(prefix))
 }
