@@ -68,3 +68,9 @@ fn the_page_marks_the_next_dop() {
     let page = std::fs::read_to_string(folder.path().join("fit.html")).unwrap();
     assert!(page.contains("time next: 44") && page.contains("\n44\n</text>"), "{page}");
 }
+
+#[test]
+fn a_dop_that_took_over_twice_as_long_is_no_tie() {
+    let advice = &fit("dop,seconds\n1,1900\n2,1000\n4,2600\n")["advice"];
+    assert_eq!([&advice["dop"], &advice["range"][1]], [2, 2]);
+}
