@@ -73,6 +73,8 @@ fn on_server(server: &Server, steps: &[HintedStatement], seed: u64) -> Vec<Answe
         row.unwrap()
             .into_iter()
             .map(|value| mysql::from_value::<Option<String>>(value).unwrap_or("NULL".into()))
+            // The built-in engine has no negative zero, which equals zero anyway.
+            .map(|value| if value == "-0" { "0".into() } else { value })
             .join("|")
     };
     let run = |step: &HintedStatement| {
