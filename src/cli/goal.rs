@@ -14,7 +14,7 @@ pub struct GoalFlags {
     /// Which choice to advise; both are always shown [default: fastest]
     #[arg(long, value_enum, ignore_case = true)]
     goal: Option<GoalFlag>,
-    /// Advise the fewest worker-seconds that finish within this time, such as 30m
+    /// Advise the fewest worker-seconds that finish within this time, such as 30m; in a chain it is for all steps
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     deadline: Option<Duration>,
     /// The fastest choice is the smallest DOP whose time is within this much of the best [default: 5]

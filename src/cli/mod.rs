@@ -6,6 +6,7 @@ mod completions;
 mod fit;
 mod goal;
 mod report;
+mod schedule;
 mod signals;
 mod sql;
 mod sweep;
@@ -43,6 +44,7 @@ enum Command {
     Advise(advise::Args),
     Fit(fit::Args),
     Report(report::Args),
+    Schedule(schedule::Args),
     Compare(compare::Args),
     Completions(completions::Args),
 }
@@ -89,6 +91,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Advise(args) => advise::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Report(args) => report::run(args),
+        Command::Schedule(args) => schedule::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Completions(args) => completions::run(args),
     }

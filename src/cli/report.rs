@@ -8,7 +8,7 @@ use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::Run;
 
 use super::goal::{DEFAULT_TOLERANCE_PERCENT, GoalFlags};
-use super::{Format, Status, Usage, note, print, values, warn};
+use super::{Status, Usage, note, print, values, warn};
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun, read_measurements};
 use crate::report;
 
@@ -25,17 +25,25 @@ pub struct Args {
     /// A run.json that `pxtune sweep` saved
     #[arg(value_name = "RUN.json")]
     run: PathBuf,
-    /// Write report.html, run.json and samples.csv here [default: only a page, beside the run]
+    /// Write report.html, run.json, samples.csv and tuned.sql here [default: only a page, beside the run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// How to print the advice
-    #[arg(long, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Table)]
+    format: ReportFormat,
     /// Project the built-in engine's recorded work onto N cores
     #[arg(long, value_name = "N", value_parser = values::cores)]
     cores: Option<u32>,
     #[command(flatten)]
     goal: GoalFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReportFormat {
+    Table,
+    Json,
+    /// A change request, to paste into a ticket
+    Markdown,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -59,8 +67,9 @@ pub fn run(args: Args) -> Result<Status> {
         None => report::redraw(run, &saved)?,
     };
     print(&match args.format {
-        Format::Table => report::run_text(run),
-        Format::Json => serde_json::to_string_pretty(run)?,
+        ReportFormat::Markdown => report::change_request(run),
+        ReportFormat::Table => report::run_text(run),
+        ReportFormat::Json => serde_json::to_string_pretty(run)?,
     })?;
     note(&format!("Report: {}", page.display()));
     Ok(Status::Done)

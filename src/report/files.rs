@@ -11,8 +11,10 @@ use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE};
 
 pub const PAGE: &str = "report.html";
 pub const SAMPLES: &str = "samples.csv";
+pub const TUNED: &str = "tuned.sql";
+pub const UNTUNED: &str = "untuned.sql";
 /// All that a sweep saves.
-pub const ALL_FILES: [&str; 4] = [MEASUREMENTS_FILE, RUN_FILE, SAMPLES, PAGE];
+pub const ALL_FILES: [&str; 6] = [MEASUREMENTS_FILE, RUN_FILE, SAMPLES, PAGE, TUNED, UNTUNED];
 
 /// Creates the folder and proves that it can be written, leaving the files in it as they are.
 pub fn check_writable(folder: &Path) -> Result<()> {

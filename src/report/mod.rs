@@ -5,13 +5,17 @@ mod files;
 mod findings;
 pub mod fit_text;
 mod html;
+mod job_text;
 mod json;
+mod markdown;
 mod measurements_file;
 pub mod plan_text;
 mod record;
 mod run_text;
 mod samples;
+pub mod schedule;
 mod terminal;
+mod tuned;
 mod wording;
 mod words;
 
@@ -22,6 +26,7 @@ use anyhow::Result;
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
 pub use files::check_writable;
 pub use json::{comparison_json, fit_json, review_json};
+pub use markdown::change_request;
 pub use measurements_file::MeasurementsFile;
 use pxtune_advisor::compare::Comparison;
 use pxtune_advisor::fit::Fit;
@@ -29,6 +34,7 @@ use pxtune_advisor::record::Run;
 pub use record::record;
 pub use run_text::run_text;
 pub use terminal::inert;
+pub use tuned::save_tuned;
 pub use wording::incomparable;
 
 /// Writes report.html, run.json and samples.csv, each whole or not at all.
@@ -46,6 +52,7 @@ pub fn save_copy(run: &Run, source: &SavedRun, folder: &Path) -> Result<PathBuf>
         Some(measurements) => files::copy(&measurements, copy)?,
         None => check_writable(folder)?,
     }
+    tuned::save_again(run, &source.path, folder)?;
     save(run, folder).map(|()| folder.join(files::PAGE))
 }
 

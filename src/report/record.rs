@@ -1,6 +1,7 @@
 //! Puts a conclusion into words, as the run that is printed and saved.
 
 use pxtune_advisor::conclude::{Conclusion, Recommendation, StatementConclusion};
+use pxtune_advisor::job::Form;
 use pxtune_advisor::measurements::Ending;
 use pxtune_advisor::record::{Advice, CoresFrom, FORMAT, Run, Statement};
 
@@ -18,6 +19,7 @@ pub fn record(conclusion: &Conclusion) -> Run {
         machine: conditions.machine.clone(),
         cores_run_on: conditions.capabilities.can_be_pinned.then(|| conditions.cores_run_on()),
         target: conditions.target.clone(),
+        server: conditions.server.clone(),
         started: conditions.started.clone(),
         workload: conditions.workload.clone(),
         scale: conditions.scale,
@@ -30,6 +32,9 @@ pub fn record(conclusion: &Conclusion) -> Run {
         calibration_seconds: measurements.calibration_seconds.clone(),
         interrupted: matches!(measurements.ending, None | Some(Ending::Interrupted)),
         caveats: conclusion.caveats.iter().map(|caveat| wording::caveat(*caveat, conclusion)).collect(),
+        chain: conditions.chain,
+        total_seconds: conclusion.job.map(|(seconds, _)| seconds),
+        totals: conclusion.job.map(|(_, totals)| totals),
         statements: conclusion.statements.iter().map(|one| statement(conclusion, one)).collect(),
         shapes: conclusion.shapes.clone(),
         other_cores: conclusion.other_cores.clone(),
@@ -44,6 +49,9 @@ fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statem
     Statement {
         name: runs.name.clone(),
         sql: runs.sql.clone(),
+        form: runs.step.form,
+        today_dop: statement.today_dop(),
+        today_seconds: statement.today_seconds(),
         shape: typical.and_then(|plan| plan.facts.shape),
         concurrent_dfos: typical.and_then(|plan| plan.facts.concurrent_dfos),
         basis: (typical.is_some() && statement.basis != conclusion.basis).then_some(statement.basis),
@@ -53,8 +61,12 @@ fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statem
         dfos: shown.map(|plan| plan.dfos.clone()).unwrap_or_default(),
         points: statement.points.clone(),
         advice: statement.advice.as_ref().ok().map(|chosen| advice(conclusion, statement, chosen)),
-        findings: statement.findings.iter().map(wording::finding).collect(),
-        error: statement.advice.as_ref().err().map(|cause| wording::no_advice(cause, conclusion)),
+        findings: wording::job::findings(statement),
+        error: statement
+            .advice
+            .as_ref()
+            .err()
+            .map(|cause| wording::job::with_chain_hint(wording::no_advice(cause, conclusion), runs)),
     }
 }
 
@@ -69,12 +81,18 @@ fn advice(conclusion: &Conclusion, statement: &StatementConclusion, chosen: &Rec
         rule_dop: chosen.rule_dop,
         verdict: choice.verdict(),
         hint: at.plan.hint.clone(),
-        reason: wording::reason(conclusion, statement, chosen),
+        reason: wording::job::reason(conclusion, statement, chosen)
+            .unwrap_or_else(|| wording::reason(conclusion, statement, chosen)),
         speedup: statement.loss_against_advice(1).map(|loss| 1.0 + loss),
         workers: at.workers(),
         rule_loss: chosen.rule_dop.and_then(|dop| statement.loss_against_advice(dop)),
-        limit: wording::limit(chosen, conclusion.cores),
+        limit: if statement.runs.step.form == Form::Truncate {
+            String::new()
+        } else {
+            wording::limit(chosen, conclusion.cores)
+        },
         apply: at.remedies.clone(),
         per_table: chosen.per_table.clone(),
+        redistribution: chosen.trial.as_ref().and_then(|trial| trial.winner.clone()),
     }
 }

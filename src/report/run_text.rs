@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::terminal::{self, WIDTH, layout, list, paragraph, table};
-use super::{findings, words};
+use super::{findings, job_text, words};
 use pxtune_advisor::record::{Advice, GoalName, Point, Run, Statement};
 
 const CURVE_WIDTH: usize = 12;
@@ -13,12 +13,12 @@ const FEW_STATEMENTS: usize = 2;
 
 /// The advice as tables for a terminal.
 pub fn run_text(run: &Run) -> String {
-    let mut sections = vec![heading(run)];
+    let mut sections = vec![heading(run), job_text::totals(run)];
     let advised =
         run.statements.iter().filter_map(|statement| Some((statement, statement.advice.as_ref()?))).collect_vec();
     if !advised.is_empty() {
         let to_paste = if words::is_command(run) { commands(&advised) } else { hints(&advised) };
-        sections.extend([shapes(run), statements(run, &advised), to_paste]);
+        sections.extend([shapes(run), statements(run, &advised), to_paste, job_text::fixes(run)]);
     }
     if advised.len() <= FEW_STATEMENTS {
         sections.extend(advised.iter().map(|(statement, advice)| details(statement, advice)));
@@ -135,7 +135,7 @@ fn hints(advised: &[(&Statement, &Advice)]) -> String {
 }
 
 /// Breaks only at spaces outside brackets, so that it reads well and can be pasted as it stands.
-fn wrapped_hint(hint: &str) -> String {
+pub fn wrapped_hint(hint: &str) -> String {
     const GLUE: char = '\u{a0}';
     let mut depth = 0;
     let glued = hint.chars().map(|c| {

@@ -170,7 +170,8 @@ pub fn price(price: Option<Price>) -> [String; 2] {
 pub fn instead_of_hint(statement: &Statement, advice: &Advice) -> Option<&'static str> {
     let has_own_dop = statement.findings.iter().any(|finding| finding.code.parse() == Ok(Code::HintReplaced));
     match advice.dop {
-        _ if statement.rows == Some(0) => Some("no hint: it touched no rows"),
+        _ if statement.form == pxtune_advisor::job::Form::Truncate => Some("no hint: it takes no DOP"),
+        _ if statement.touches_no_rows() => Some("no hint: it touched no rows"),
         // A command needs its number even when that is 1.
         _ if statement.plan.is_empty() && advice.rule_dop.is_none() => None,
         1 if has_own_dop => Some("leave it serial: remove its PARALLEL hint"),

@@ -1,6 +1,7 @@
 //! What a sweep's measurements depend on, and whether an earlier sweep's can be added to.
 
 use itertools::Itertools;
+use pxtune_advisor::job::Chain;
 use pxtune_advisor::measurements::{Conditions, FORMAT};
 use pxtune_advisor::record::TargetInfo;
 use sha2::{Digest, Sha256};
@@ -31,6 +32,7 @@ pub fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settin
         basis: settings.basis,
         clients: settings.clients,
         dops: settings.dops.clone(),
+        chain: settings.is_chain.then(|| Chain { steps_left_out: steps().filter(|step| is_left_out(step)).count() }),
         io_latency_seconds: io_latency.filter(|_| capabilities.records_work).unwrap_or_default().as_secs_f64(),
         machine: settings.machine.clone(),
         capabilities,
@@ -39,10 +41,15 @@ pub fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settin
     }
 }
 
+fn is_left_out(step: &Step) -> bool {
+    matches!(step, Step::Measure(statement) if statement.is_left_out)
+}
+
 /// What a step does, whichever line it stands on and whichever folder the sweep is started in.
 fn identity(step: &Step) -> String {
     match step {
         Step::SetUp(source) => source.text.clone(),
+        Step::Measure(statement) if statement.is_left_out => statement.source.text.clone(),
         Step::Measure(statement) => format!("{}: {}", statement.name, statement.source.text),
         Step::Load(Load { table, data: Data::File { path, .. }, .. }) => {
             let version = path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
@@ -87,6 +94,7 @@ pub fn check_resumable(saved: &Conditions, now: &Conditions) -> Result<(), Strin
         differing("the usable cores", both.map(|one| one.capabilities.can_be_pinned.then(|| one.cores_run_on()))),
         differing("--dop", both.map(|one| Some(one.dops.iter().join(",")))),
         differing("--scale", both.map(|one| one.scale)),
+        differing("--chain", both.map(|one| Some(if one.chain.is_some() { "on" } else { "off" }))),
         differing("--seed", both.map(|one| Some(one.seed))),
         differing("--clients", both.map(|one| Some(one.clients))),
         differing("--io-latency", both.map(|one| Some(format!("{} ms", one.io_latency_seconds * 1e3)))),

@@ -2,9 +2,12 @@
 //!
 //! Each workload is prepared once, and each of its statements is planned at every DOP (`planning`). A statement's `queue`
 //! asks for a checked warm-up and then shuffled rounds, the `timetable` shares the time among the queues, and the
-//! `runner` makes each run and adds it to the `log`.
+//! `runner` makes each run and adds it to the `log`. A `chain` does this for one statement after another.
 
+mod chain;
 mod conditions;
+mod contest;
+mod distribution;
 mod dops;
 mod log;
 mod per_table;
@@ -20,6 +23,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
+use pxtune_advisor::job::Form;
 use pxtune_advisor::measurements::{Ending, Entry, Measurements};
 use pxtune_advisor::record::{Basis, CoresFrom, Machine, TargetInfo};
 use pxtune_sql::Kind;
@@ -51,6 +55,8 @@ pub struct Settings {
     pub dops_given: bool,
     pub runs: Option<u32>,
     pub adaptive: bool,
+    /// Whether each statement sees what the ones before it wrote.
+    pub is_chain: bool,
     pub budget: Option<Duration>,
     /// It decides which DOPs are still in question, and so where further runs go.
     pub goal: Goal,
@@ -136,7 +142,12 @@ pub fn sweep(
 fn log_statements(workloads: &[Workload], log: &mut Log) -> Result<(), Failure> {
     workloads.iter().flat_map(Workload::measured).try_for_each(|statement| {
         let sql = statement.source.text.clone();
-        log.add(&Entry::Statement { name: statement.name.clone(), writes: statement.kind != Kind::Query, sql })
+        log.add(&Entry::Statement {
+            name: statement.name.clone(),
+            step: statement.step.clone(),
+            writes: statement.kind != Kind::Query,
+            sql,
+        })
     })
 }
 
@@ -152,7 +163,11 @@ fn measure(
         timetable.cut_short = true;
         return Ok(());
     }
-    for warning in runner.target.prepare(workload, &|step, done, total| host.loading(step, done, total))? {
+    let opening = runner.settings.is_chain.then(|| chain::opening(workload));
+    for warning in runner
+        .target
+        .prepare(opening.as_ref().unwrap_or(workload), &|step, done, total| host.loading(step, done, total))?
+    {
         host.warn(&warning);
     }
     let target = runner.target.info();
@@ -161,9 +176,23 @@ fn measure(
     }
     runner.log.add(&Entry::Target(target))?;
     timetable.note_loading(host.now() - start);
+    match opening {
+        Some(opening) => chain::measure_in_turn(workload, &opening, timetable, runner),
+        None => measure_together(workload.measured().collect(), timetable, runner),
+    }
+}
 
+/// Sweeps statements that all start from the tables as they are now.
+fn measure_together(
+    statements: Vec<&NamedStatement>,
+    timetable: &mut Timetable,
+    runner: &mut Runner,
+) -> Result<(), Failure> {
+    let host = runner.host;
+    let (without_dop, swept): (Vec<_>, Vec<_>) =
+        statements.into_iter().partition(|statement| statement.step.form == Form::Truncate);
     let mut queues = Vec::new();
-    for statement in workload.measured() {
+    for statement in swept {
         match RunQueue::open(statement, runner) {
             Ok(queue) => queues.push(queue),
             Err(failure) => {
@@ -177,14 +206,25 @@ fn measure(
     let hints_end = timetable.end_of_finishing(host.now(), runner.settings);
     for queue in queues {
         if !host.is_interrupted() && !timetable.is_spent(host.now()) {
-            add_details(queue.statement, hints_end, runner)?;
+            add_details(queue.statement, hints_end, timetable, runner)?;
         }
+    }
+    // They come last, as not every server can undo them.
+    for statement in without_dop {
+        runner.time_once(statement).or_else(|failure| runner.give_up_on(statement, failure))?;
+        timetable.statements_behind += 1;
     }
     Ok(())
 }
 
-/// The runs that only add to the advice: without data, and until `hints_end` with a DOP for each table.
-fn add_details(statement: &NamedStatement, hints_end: f64, runner: &mut Runner) -> Result<(), Failure> {
+/// The runs that only add to the advice: without data, with other distributions, and until `hints_end` with a DOP for
+/// each table.
+fn add_details(
+    statement: &NamedStatement,
+    hints_end: f64,
+    timetable: &Timetable,
+    runner: &mut Runner,
+) -> Result<(), Failure> {
     let runs = runner.runs(statement);
     if runs.error.is_some() || runner.settings.clients > 1 {
         return Ok(());
@@ -192,10 +232,12 @@ fn add_details(statement: &NamedStatement, hints_end: f64, runner: &mut Runner) 
     for dop in runs.timed().map(|at| at.dop).collect_vec() {
         runner.time_without_data(statement, dop)?;
     }
-    if runner.settings.adaptive || runner.host.now() >= hints_end {
+    if runner.settings.adaptive {
         return Ok(());
     }
-    match runner.try_dops_per_table(statement) {
+    let tried = runner.try_distributions(statement, timetable);
+    let has_time = runner.host.now() < hints_end;
+    match tried.and_then(|()| if has_time { runner.try_dops_per_table(statement) } else { Ok(()) }) {
         // The advice stands without them.
         Ok(()) | Err(Failure::TimedOut(_) | Failure::TooWide(_)) => Ok(()),
         Err(failure) => runner.give_up_on(statement, failure),

@@ -1,22 +1,17 @@
 //! Times table-level hints against the fastest uniform DOP.
 
 use pxtune_advisor::balance::{Proposal, propose};
-use pxtune_advisor::conclude::{Standing, standing};
-use pxtune_advisor::measurements::Entry;
-use rand::seq::SliceRandom;
+use pxtune_advisor::measurements::{ContestAim, Entry};
 
 use super::runner::Runner;
 use crate::targets::{Degree, Failure};
 use crate::workload::NamedStatement;
 
-/// While noise leaves the tie open.
-const MOST_ROUNDS: u32 = 10;
-
 impl Runner<'_> {
     /// Does nothing unless the recorded work says that some tables need fewer workers than others.
     pub fn try_dops_per_table(&mut self, statement: &NamedStatement) -> Result<(), Failure> {
         let view = self.view(statement);
-        if !view.runs.contests.is_empty() {
+        if view.runs.contests.iter().any(|contest| contest.aim == ContestAim::FewerWorkers) {
             // A resumed sweep has tried them already.
             return Ok(());
         }
@@ -25,11 +20,13 @@ impl Runner<'_> {
         };
         let Some((_, demand)) = view.typical_work(choice.best, choice.least_time().seconds) else { return Ok(()) };
         let (demand, dfos) = (demand.clone(), view.runs.dops[&choice.best].plan.dfos.clone());
+        let goal = view.goal;
         let advised_workers = view.runs.dops[&choice.dop].workers();
 
-        let degree_of = |proposal: &Proposal| Degree { dop: proposal.dop, table_dops: proposal.tables.clone() };
+        let degree_of =
+            |proposal: &Proposal| Degree { table_dops: proposal.tables.clone(), ..Degree::uniform(proposal.dop) };
         let plan = |proposal: &Proposal| Some(self.target.plan(statement, &degree_of(proposal)).ok()?.dfos);
-        let degree = degree_of(&propose(&demand, &dfos, choice.best, self.settings.cores, &self.settings.goal, plan));
+        let degree = degree_of(&propose(&demand, &dfos, choice.best, self.settings.cores, &goal, plan));
         let planned = self.target.plan(statement, &degree)?;
         // Hints for each table must save enough to be worth it, and more than a plain lower DOP would.
         let uniform_workers =
@@ -46,27 +43,8 @@ impl Runner<'_> {
             dop: choice.best,
             hint: planned.hint,
             workers,
+            aim: ContestAim::FewerWorkers,
         })?;
         self.run_contest(statement, choice.best, &degree)
-    }
-
-    fn run_contest(&mut self, statement: &NamedStatement, plain_dop: u32, hinted: &Degree) -> Result<(), Failure> {
-        let mut order = [false, true];
-        for round in 1..=MOST_ROUNDS {
-            order.shuffle(&mut self.random);
-            for is_hinted in order {
-                let entry = if is_hinted {
-                    Entry::HintedRun(self.time(statement, hinted, round)?)
-                } else {
-                    Entry::PlainRun(self.time(statement, &Degree::uniform(plain_dop), round)?)
-                };
-                self.log.add(&entry)?;
-            }
-            let view = self.view(statement);
-            if view.runs.contests.last().is_some_and(|contest| standing(&view, contest) != Standing::Open) {
-                break;
-            }
-        }
-        Ok(())
     }
 }

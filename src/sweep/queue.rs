@@ -232,7 +232,7 @@ fn next_probe(view: &View, settings: &Settings) -> Option<u32> {
         return Some(dop);
     }
     let choice = view.choice()?;
-    if settings.goal.objective != Objective::Fastest {
+    if view.goal.objective != Objective::Fastest {
         // The search only looks for the fastest DOP, so another goal's answer is found by walking towards it.
         let position = allowed.partition_point(|dop| *dop < choice.dop);
         let mut beside = allowed.iter().copied().take(position + 2).skip(position.saturating_sub(1));
@@ -241,7 +241,7 @@ fn next_probe(view: &View, settings: &Settings) -> Option<u32> {
         }
     }
     let timed = choice.estimates.iter().map(|estimate| (estimate.dop, estimate.seconds)).collect_vec();
-    let wanted = next_dop(&timed, Some(settings.cores), &settings.goal)?;
+    let wanted = next_dop(&timed, Some(settings.cores), &view.goal)?;
     let is_in_same_gap = |dop: &u32| timed.iter().all(|(timed, _)| (timed < dop) == (*timed < wanted));
     let nearest =
         allowed.iter().copied().filter(is_untimed).filter(is_in_same_gap).min_by_key(|dop| dop.abs_diff(wanted));

@@ -1,6 +1,6 @@
 //! Makes single runs, checks their results, and logs them.
 
-use pxtune_advisor::conclude::{Machinery, View};
+use pxtune_advisor::conclude::{Machinery, View, goal_of_a_step};
 use pxtune_advisor::findings::{Code, Finding, FromRuns};
 use pxtune_advisor::measurements::{Check, Entry, StatementRuns, Timing};
 use pxtune_advisor::record::Basis;
@@ -41,7 +41,8 @@ impl<'a> Runner<'a> {
     }
 
     pub fn view(&self, statement: &NamedStatement) -> View<'_> {
-        View::new(self.runs(statement), Machinery::of(&self.log.measurements.conditions), self.settings.goal)
+        let conditions = &self.log.measurements.conditions;
+        View::new(self.runs(statement), Machinery::of(conditions), goal_of_a_step(conditions, self.settings.goal))
     }
 
     /// Logs the findings whose code is new: each DOP tends to repeat them in its own figures.
@@ -63,7 +64,9 @@ impl<'a> Runner<'a> {
         let busy_workers = profile.as_ref().and_then(Profile::busy_workers);
         let (name, check) = (statement.name.clone(), Check { rows, checksum, rows_are_open, actual_dop, busy_workers });
         self.log.add(&Entry::Check { statement: name.clone(), dop, check })?;
-        self.note(statement, findings)?;
+        // Workers that wait for a core look uneven whatever their rows.
+        let is_evidence = |finding: &Finding| finding.code() != Code::Skew || dop <= self.settings.cores;
+        self.note(statement, findings.into_iter().filter(is_evidence).collect())?;
         if is_sample && seconds >= LONG_RUN_SECONDS && self.settings.clients == 1 {
             let latencies = Vec::new();
             self.log.add(&Entry::Run(Timing {

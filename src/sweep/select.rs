@@ -1,14 +1,23 @@
 //! Which statements a sweep measures.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use crate::workload::{Step, Workload};
-use pxtune_sql as sql;
+use pxtune_advisor::job::{FilledBy, Form, StepFacts};
+use pxtune_sql::{self as sql, Kind, Quoting};
 
-/// Keeps the statements named in `only`, or all if it is empty, and makes their names differ between workloads.
-pub fn select(mut workloads: Vec<Workload>, only: &[String]) -> Result<Vec<Workload>, String> {
+/// Keeps the statements named in `only`, or all if it is empty, and makes their names differ between workloads. In a
+/// chain the others stay, to run in their places.
+pub fn select(mut workloads: Vec<Workload>, only: &[String], is_chain: bool) -> Result<Vec<Workload>, String> {
+    if is_chain && workloads.len() > 1 {
+        return Err(
+            "--chain takes one workload, which is one job; sweep each, and give their runs to `schedule`".into()
+        );
+    }
+    workloads.iter_mut().for_each(|workload| describe_steps(workload, is_chain));
     let names = |workloads: &[Workload]| {
         workloads.iter().flat_map(Workload::measured).map(|measured| measured.name.clone()).collect_vec()
     };
@@ -34,7 +43,8 @@ pub fn select(mut workloads: Vec<Workload>, only: &[String]) -> Result<Vec<Workl
                 measured.name = full_name;
             }
             known.push(measured.name.clone());
-            only.is_empty() || only.iter().any(names_it)
+            measured.is_left_out = !only.is_empty() && !only.iter().any(names_it);
+            is_chain || !measured.is_left_out
         });
     }
     if let Some(unknown) = unused.first() {
@@ -44,4 +54,27 @@ pub fn select(mut workloads: Vec<Workload>, only: &[String]) -> Result<Vec<Workl
     }
     workloads.retain(|workload| workload.measured().next().is_some());
     Ok(workloads)
+}
+
+fn describe_steps(workload: &mut Workload, is_chain: bool) {
+    let quoting = workload.quoting;
+    // By table, the latest named step that fills it.
+    let mut fillers: HashMap<String, String> = HashMap::new();
+    for step in &mut workload.steps {
+        let Step::Measure(statement) = step else { continue };
+        let text = &statement.source.text;
+        let form = match statement.kind {
+            Kind::CreateIndex => Form::Index,
+            Kind::Truncate => Form::Truncate,
+            _ => Form::Rows,
+        };
+        let filled_by = |table: String| Some(FilledBy { step: fillers.get(&table)?.clone(), table });
+        statement.step = StepFacts {
+            form,
+            written_dop: (quoting == Quoting::MySql).then(|| sql::step::written_dop(text, quoting)),
+            filled_by: sql::step::names(text, quoting).into_iter().find_map(filled_by).filter(|_| !is_chain),
+        };
+        fillers
+            .extend(sql::step::filled_tables(text, quoting).into_iter().map(|table| (table, statement.name.clone())));
+    }
 }

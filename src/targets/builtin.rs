@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use bytesize::ByteSize;
 use itertools::Itertools;
 
+use super::builtin_joins;
 use super::open_rows::has_open_rows;
 use super::{Capabilities, Concurrent, Degree, Execution, Failure, LoadProgress, Planned, Target, Undo};
 use crate::machine;
 use crate::workload::{DataOptions, NamedStatement, Step, Workload};
 use pxtune_advisor::findings::{Code, Figures, Finding, FromRuns};
+use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::record::{Remedy, TargetInfo};
 use pxtune_engine::error::Error;
 use pxtune_engine::exec::{self, Options};
@@ -33,12 +35,14 @@ pub struct Builtin {
     workload: String,
     /// What each statement, by name, starts from.
     sessions: BTreeMap<String, Session>,
+    /// The database after the latest step, from which a chain goes on.
+    latest: Option<Session>,
 }
 
 impl Builtin {
     /// `io_latency` overrides a workload's own.
     pub fn new(options: Options, io_latency: Option<Duration>, data: DataOptions) -> Self {
-        Self { options, io_latency, data, workload: String::new(), sessions: BTreeMap::new() }
+        Self { options, io_latency, data, workload: String::new(), sessions: BTreeMap::new(), latest: None }
     }
 
     fn failure(&self, error: Error, position: Position) -> Failure {
@@ -54,7 +58,11 @@ impl Builtin {
     /// The statement's own session, and its text at this degree.
     fn ready(&self, statement: &NamedStatement, degree: &Degree) -> Result<(&Session, Source, Spliced), Failure> {
         let Source { text, position } = &statement.source;
-        let spliced = sql::splice(text, sql::Quoting::MySql, degree.dop, &sql::table_hints(text, &degree.table_dops));
+        let text = sql::step::with_join_hints(text, sql::Quoting::MySql, &degree.join_hints);
+        let spliced = match statement.kind {
+            Kind::Truncate => Ok(Spliced { text, hint: String::new(), replaced: Vec::new() }),
+            _ => sql::splice(&text, sql::Quoting::MySql, degree.dop, &sql::table_hints(&text, &degree.table_dops)),
+        };
         let spliced = spliced.map_err(|error| self.failure(Error::invalid(error.message), *position))?;
         let session = self.sessions.get(&statement.name);
         let session = session.ok_or_else(|| Failure::Fatal(format!("{} was not prepared", statement.name)))?;
@@ -94,6 +102,25 @@ impl Builtin {
         })
     }
 
+    /// Runs a step as it is written, and keeps what it does. Returns warnings.
+    fn carry_out(&self, step: &Step, session: &mut Session, progress: LoadProgress) -> Result<Vec<String>, Failure> {
+        match step {
+            Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {
+                let response = session.execute(source).map_err(|error| self.failure(error, source.position))?;
+                let place = format!("{}:{}", self.workload, source.position.line);
+                Ok(response.warnings.iter().map(|warning| format!("{place}: {warning}")).collect())
+            }
+            Step::Load(load) => {
+                let step = format!("loading {}", load.table);
+                let loaded = load.run(session, self.data, &|done, total| progress(&step, done, total));
+                loaded.map(|_| Vec::new()).map_err(|error| match error.downcast_ref() {
+                    Some(Error::Interrupted) => Failure::Interrupted,
+                    _ => Failure::Fatal(format!("{}:{}: {error:#}", self.workload, load.position.line)),
+                })
+            }
+        }
+    }
+
     /// Gives the statements that wait for it the database as it now is.
     fn settle(&mut self, waiting: &mut Vec<&NamedStatement>, session: &Session) {
         for measured in waiting.drain(..) {
@@ -121,8 +148,11 @@ pub fn check_fit(workloads: &[Workload], scale: f64, memory_limit: u64) -> Resul
 pub fn dry_run(workloads: &[Workload], dops: &[u32]) -> anyhow::Result<String> {
     let mut parts = vec![format!("-- Dry run for the built-in engine, at DOP {}.", dops.iter().join(", "))];
     for measured in workloads.iter().flat_map(Workload::measured) {
-        let spliced = sql::splice(&measured.source.text, sql::Quoting::MySql, dops.last().copied().unwrap_or(1), &[])?;
-        parts.push(format!("-- name: {}\n{};", measured.name, spliced.text));
+        let text = match measured.kind {
+            Kind::Truncate => measured.source.text.clone(),
+            _ => sql::splice(&measured.source.text, sql::Quoting::MySql, dops.last().copied().unwrap_or(1), &[])?.text,
+        };
+        parts.push(format!("-- name: {}\n{text};", measured.name));
     }
     Ok(parts.join("\n\n"))
 }
@@ -185,7 +215,7 @@ impl Target for Builtin {
 
     /// A statement sees the set-up above it and the loads right below it, but not a DROP at the file's end.
     fn prepare(&mut self, workload: &Workload, progress: LoadProgress) -> Result<Vec<String>, Failure> {
-        self.sessions.clear();
+        self.finish()?;
         self.workload.clone_from(&workload.name);
         self.options.io_latency = self.io_latency.or(workload.io_latency).unwrap_or_default();
         let mut session = Session::new(Options { timeout: None, io_latency: Duration::ZERO, ..self.options.clone() });
@@ -193,25 +223,42 @@ impl Target for Builtin {
         for step in &workload.steps {
             match step {
                 Step::Measure(measured) => waiting.push(measured),
-                Step::SetUp(source) => {
+                Step::SetUp(_) => {
                     self.settle(&mut waiting, &session);
-                    let response = session.execute(source).map_err(|error| self.failure(error, source.position))?;
-                    let place = format!("{}:{}", workload.name, source.position.line);
-                    warnings.extend(response.warnings.iter().map(|warning| format!("{place}: {warning}")));
+                    warnings.extend(self.carry_out(step, &mut session, progress)?);
                 }
-                Step::Load(load) => {
-                    let step = format!("loading {}", load.table);
-                    let loaded = load.run(&mut session, self.data, &|done, total| progress(&step, done, total));
-                    loaded.map_err(|error| match error.downcast_ref() {
-                        Some(Error::Interrupted) => Failure::Interrupted,
-                        _ => Failure::Fatal(format!("{}:{}: {error:#}", workload.name, load.position.line)),
-                    })?;
-                }
+                Step::Load(_) => warnings.extend(self.carry_out(step, &mut session, progress)?),
             }
         }
         self.settle(&mut waiting, &session);
         warnings.extend(session.take_summary_warning().map(|summary| format!("{}: {summary}", workload.name)));
+        self.latest = Some(session);
         Ok(warnings)
+    }
+
+    fn advance(
+        &mut self,
+        _: &Workload,
+        earlier: &[Step],
+        next: &NamedStatement,
+        progress: LoadProgress,
+    ) -> Result<Vec<String>, Failure> {
+        self.sessions.clear();
+        let mut session = self.latest.take().ok_or_else(|| Failure::Fatal("the job was not prepared".into()))?;
+        let warnings = earlier.iter().map(|step| self.carry_out(step, &mut session, progress)).flatten_ok().collect();
+        self.settle(&mut vec![next], &session);
+        self.latest = Some(session);
+        warnings
+    }
+
+    fn joins(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Vec<PlannedJoin>, Failure> {
+        let (session, source, _) = self.ready(statement, degree)?;
+        Ok(builtin_joins::joins(&session.plan(&source).map_err(|error| self.failure(error, source.position))?))
+    }
+
+    fn hot_key(&mut self, statement: &NamedStatement, dop: u32, dfo: usize) -> Option<HotKey> {
+        let (session, source, _) = self.ready(statement, &Degree::uniform(dop)).ok()?;
+        builtin_joins::hot_key(session, &session.plan(&source).ok()?, dfo)
     }
 
     fn has_live_tables(&self) -> bool {
@@ -277,7 +324,11 @@ impl Target for Builtin {
     }
 
     fn remedies(&mut self, statement: &NamedStatement, dop: u32) -> Vec<Remedy> {
-        let kind = if statement.kind == Kind::Query { "query" } else { "dml" };
+        let kind = match statement.kind {
+            Kind::Query => "query",
+            Kind::CreateIndex | Kind::CreateTableAs => "ddl",
+            _ => "dml",
+        };
         let title = "For every statement of an OceanBase session".into();
         vec![Remedy { title, sql: format!("SET _force_parallel_{kind}_dop = {dop};") }]
     }
@@ -288,6 +339,7 @@ impl Target for Builtin {
 
     fn finish(&mut self) -> Result<(), Failure> {
         self.sessions.clear();
+        self.latest = None;
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The engines that a sweep can run on.
 
 pub mod builtin;
+mod builtin_joins;
 pub mod command;
 mod open_rows;
 pub mod server;
@@ -9,11 +10,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pxtune_advisor::findings::Finding;
+use pxtune_advisor::job::{HotKey, PlannedJoin};
 pub use pxtune_advisor::measurements::{Capabilities, Planned, Undo};
 use pxtune_advisor::record::{Remedy, TargetInfo};
 use pxtune_plan::profile::Profile;
 
-use crate::workload::{NamedStatement, Workload};
+use crate::workload::{NamedStatement, Step, Workload};
 
 /// How parallel a run is asked to be.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -21,11 +23,13 @@ pub struct Degree {
     pub dop: u32,
     /// By alias, the tables that get a DOP of their own.
     pub table_dops: BTreeMap<String, u32>,
+    /// Hints that distribute one join otherwise.
+    pub join_hints: Vec<String>,
 }
 
 impl Degree {
     pub fn uniform(dop: u32) -> Self {
-        Self { dop, table_dops: BTreeMap::new() }
+        Self { dop, table_dops: BTreeMap::new(), join_hints: Vec::new() }
     }
 }
 
@@ -90,10 +94,26 @@ pub trait Target {
     /// Runs a workload's set-up and loads in place of the previous one's. Returns warnings to show before measuring.
     fn prepare(&mut self, workload: &Workload, progress: LoadProgress) -> Result<Vec<String>, Failure>;
 
+    /// In a chain: carries out the workload's `earlier` steps after those before them, so that `next`, and no other
+    /// statement, is measured on what they left. Returns warnings.
+    fn advance(
+        &mut self,
+        workload: &Workload,
+        earlier: &[Step],
+        next: &NamedStatement,
+        progress: LoadProgress,
+    ) -> Result<Vec<String>, Failure>;
+
     /// Whether the prepared tables are the user's own, which others may be changing.
     fn has_live_tables(&self) -> bool;
 
     fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure>;
+
+    /// The plan's joins whose distribution a hint can change.
+    fn joins(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Vec<PlannedJoin>, Failure>;
+
+    /// What the rows that reach a DFO are dealt out by, where the engine can count them at no one's cost.
+    fn hot_key(&mut self, statement: &NamedStatement, dop: u32, dfo: usize) -> Option<HotKey>;
 
     /// Runs once and undoes. A `checked` run also gathers the checksum and the actual DOP.
     fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure>;

@@ -17,6 +17,7 @@ macro_rules! bundle {
 pub const ALL: &[Bundled] = &[
     bundle!("standard", "single-table, join, global-index and right-deep queries and writes"),
     bundle!("tpch", "the 22 TPC-H queries"),
+    bundle!("nightly-job", "a job of six steps, each of which needs the one before: sweep it with --chain"),
     bundle!("serial-write", "a serial write stops scaling, and parallel DML does not"),
     bundle!("join-distribution", "one join under each of the six PQ_DISTRIBUTE pairs"),
     bundle!("partition-wise", "an upsert with fewer partitions than workers"),

@@ -28,6 +28,8 @@ pub struct Workload {
     /// The file's path or the bundled name, as errors and reports show it.
     pub name: String,
     pub bundled: bool,
+    pub text: std::sync::Arc<str>,
+    pub quoting: Quoting,
     /// In the file's order.
     pub steps: Vec<Step>,
     /// From `-- io-latency: 2ms`; the flag overrides it.
@@ -51,7 +53,7 @@ impl Workload {
         if !path.is_file()
             && let Some(workload) = bundled::find(name)
         {
-            return Ok(Self { bundled: true, ..Self::parse(workload.name, &workload.text())? });
+            return Ok(Self { bundled: true, quoting, ..Self::parse(workload.name, &workload.text())? });
         }
         if name != "-" && !path.exists() {
             // It is not repeated, as it may hold a password.
@@ -76,6 +78,8 @@ impl Workload {
         Ok(Self {
             name: name.to_string(),
             bundled: false,
+            text: text.into(),
+            quoting,
             warnings: script.passed_over.iter().map(warning).collect(),
             steps: script.steps,
             io_latency: script.io_latency,
@@ -88,7 +92,10 @@ impl Workload {
     }
 
     pub fn measured(&self) -> impl Iterator<Item = &NamedStatement> {
-        self.steps.iter().filter_map(|step| if let Step::Measure(measured) = step { Some(measured) } else { None })
+        self.steps.iter().filter_map(|step| match step {
+            Step::Measure(measured) if !measured.is_left_out => Some(measured),
+            _ => None,
+        })
     }
 
     /// Roughly the bytes that its TPC-H tables take in the built-in engine.

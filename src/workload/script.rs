@@ -34,6 +34,10 @@ pub struct NamedStatement {
     pub today: Option<Today>,
     /// From `-- bind:`: a SQL literal, as it was written, for each of `$1`, `$2` and so on, or each `?`.
     pub bind: Vec<String>,
+    /// Set once the statements to sweep are selected.
+    pub step: pxtune_advisor::job::StepFacts,
+    /// A step of a chain that runs in its place, but is not measured.
+    pub is_left_out: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -97,7 +101,7 @@ impl Parser {
         let mut heading = std::mem::take(&mut self.heading);
         self.script.steps.push(match heading.name.take() {
             Some((name, position)) if is_set_up(&source, quoting) => {
-                let measured = "only a query, INSERT, UPDATE, DELETE, MERGE or CREATE TABLE AS can be measured";
+                let measured = "only a query, INSERT, UPDATE, DELETE, MERGE, CREATE TABLE AS, CREATE INDEX or TRUNCATE can be measured";
                 return Err(error(format!("the name {name} stands before set-up; {measured}"), position));
             }
             Some((name, _)) => Step::Measure(NamedStatement::new(name, sql::classify(&source.text, quoting), source)),
@@ -169,7 +173,7 @@ impl Parser {
 
 impl NamedStatement {
     pub fn new(name: String, kind: Kind, source: Source) -> Self {
-        Self { name, kind, source, today: None, bind: Vec::new() }
+        Self { name, kind, source, today: None, bind: Vec::new(), step: Default::default(), is_left_out: false }
     }
 }
 
@@ -225,7 +229,7 @@ fn name_by_kind(steps: &mut [Step], quoting: Quoting) {
             Kind::Update => "update",
             Kind::Delete => "delete",
             Kind::Merge => "merge",
-            Kind::InsertValues | Kind::CreateTableAs | Kind::Other => continue,
+            Kind::InsertValues | Kind::CreateTableAs | Kind::CreateIndex | Kind::Truncate | Kind::Other => continue,
         };
         let count = counts.entry(verb).and_modify(|count| *count += 1).or_insert(1);
         *step = Step::Measure(NamedStatement::new(format!("{verb}_{count}"), kind, source.clone()));

@@ -10,6 +10,7 @@ mod compare;
 mod differential;
 mod engine;
 mod fit;
+mod jobs;
 mod parallel_rules;
 mod queries;
 mod report;

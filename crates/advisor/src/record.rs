@@ -8,6 +8,7 @@ use pxtune_plan::profile::Profile;
 use pxtune_plan::{Dfo, EngineId, Shape};
 
 use crate::goal::{Goal, Objective};
+use crate::job::{Chain, Form, Redistribution, Totals};
 
 pub const FORMAT: u32 = 1;
 
@@ -25,6 +26,9 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cores_run_on: Option<u32>,
     pub target: TargetInfo,
+    /// The server's host, port and database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     /// RFC 3339.
     pub started: String,
     pub workload: String,
@@ -43,6 +47,13 @@ pub struct Run {
     pub interrupted: bool,
     /// What the reader must know to trust the figures, such as what a projection cannot see.
     pub caveats: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+    /// A chain's time at the advice. It and `totals` are `None` unless every step has advice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<Totals>,
     pub statements: Vec<Statement>,
     pub shapes: Vec<ShapeAdvice>,
     /// Projected from the same runs.
@@ -88,6 +99,19 @@ impl Run {
     }
 }
 
+impl Statement {
+    pub fn touches_no_rows(&self) -> bool {
+        let was_found =
+            || self.findings.iter().any(|finding| finding.code.parse() == Ok(crate::findings::Code::NoRows));
+        if self.form.counts_rows() { self.rows == Some(0) } else { was_found() }
+    }
+
+    pub fn advised_point(&self) -> Option<&Point> {
+        let dop = self.advice.as_ref()?.dop;
+        self.points.iter().find(|point| point.dop == dop)
+    }
+}
+
 impl From<Objective> for GoalName {
     fn from(objective: Objective) -> Self {
         match objective {
@@ -117,6 +141,13 @@ pub struct TargetInfo {
 pub struct Statement {
     pub name: String,
     pub sql: String,
+    #[serde(default, skip_serializing_if = "Form::counts_rows")]
+    pub form: Form,
+    /// From `-- today:`, or else as its own hint has it; `None` where that is not known or was not timed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub today_dop: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub today_seconds: Option<f64>,
     pub shape: Option<Shape>,
     pub concurrent_dfos: Option<u32>,
     /// Only where it is not the run's: concurrent writes are projected even when the queries beside them are measured.
@@ -215,6 +246,8 @@ pub struct Advice {
     /// Table-level hints that tie with the advice on fewer workers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub per_table: Option<PerTable>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redistribution: Option<Redistribution>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use crate::Failure;
 use crate::address::{Address, UrlRules};
 use crate::driver::{Connected, Refused, TextRow};
 use crate::link::Link;
-use crate::safety::{Effects, SetUp, Tokens};
+use crate::safety::{Ddl, Effects, SetUp, Tokens};
 use crate::server::Server;
 
 /// Every kind of server that `--target` can name.
@@ -23,7 +23,7 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(10);
 /// After this the server ends a transaction whose client has fallen silent, and so frees its locks.
 pub const IDLE_TRANSACTION: Duration = Duration::from_secs(120);
 
-pub trait Dialect: Syntax + Transactions + ScratchSpace + SafetyRules + Sync {
+pub trait Dialect: Syntax + Transactions + ScratchSpace + SafetyRules + JobSteps + Sync {
     fn id(&self) -> EngineId;
 
     fn url_rules(&self) -> &'static UrlRules;
@@ -153,6 +153,20 @@ pub struct TableQueries {
     pub unique_keys: String,
     /// Key's name, column, parent table, parent's column.
     pub foreign_keys: String,
+}
+
+/// What a job's steps need, beyond queries and writes.
+pub trait JobSteps {
+    fn rolls_back_ddl(&self) -> bool;
+
+    /// Takes back, in the scratch space, what no rollback does.
+    fn undo_ddl(&self, ddl: &Ddl) -> Option<String>;
+
+    /// Whether a SET gives values to the user's own variables alone, so that it can be repeated within a transaction.
+    fn sets_only_user_variables(&self, tokens: &Tokens) -> bool;
+
+    /// Where advice is settings and not a hint, the statements that take those settings back, one to a line.
+    fn reset_after(&self, advice: &str) -> Option<String>;
 }
 
 /// The server's own additions to the rules in `safety`. An `Err` is the reason for a refusal.

@@ -82,6 +82,11 @@ pub fn quoting(url: &str) -> Option<Quoting> {
     address::dialect_of(url).map(|dialect| dialect.quoting())
 }
 
+/// Where an engine's advice is settings and not a hint, the statements that take those settings back.
+pub fn reset_after(engine: pxtune_plan::EngineId, advice: &str) -> Option<String> {
+    dialect::DIALECTS.iter().find(|dialect| dialect.id() == engine)?.reset_after(advice)
+}
+
 /// The server and database that a URL leads to, with no password in it. `None` if the URL cannot be read.
 pub fn place(url: &str) -> Option<String> {
     let address = address::Address::parse(url, |name| std::env::var(name).ok()).ok()?;

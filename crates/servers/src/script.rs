@@ -4,7 +4,7 @@ use pxtune_sql::Source;
 
 use crate::Failure;
 use crate::dialect::Dialect;
-use crate::safety::{Effects, SetUp, Tokens};
+use crate::safety::{Ddl, Effects, SetUp, Tokens};
 use crate::table::ScratchTables;
 
 /// A workload as a server needs to know it.
@@ -124,7 +124,7 @@ impl Action<'_> {
 }
 
 impl Subject {
-    fn new(
+    pub fn new(
         name: &str,
         text: String,
         dialect: &'static dyn Dialect,
@@ -135,6 +135,12 @@ impl Subject {
         let effects = Effects::of(&tokens)?;
         let escape = in_scratch.then(|| tokens.reaches_outside()).flatten();
         let is_live = !in_scratch || escape.is_some();
+        if is_live && effects.ddl.is_some() && !dialect.rolls_back_ddl() {
+            return Err(format!(
+                "DDL commits on {}, so no rollback would undo it; it runs only on tables that the workload itself creates",
+                dialect.id()
+            ));
+        }
         if is_live && !effects.is_read_only() && !options.allow_dml {
             let verb = if effects.writes { "writes to" } else { "locks rows of" };
             let because = escape.map(|cause| format!("{cause}, and ")).unwrap_or_default();
@@ -154,9 +160,11 @@ impl Subject {
         } else {
             String::new()
         };
+        let truncates = matches!(self.effects.ddl, Some(Ddl::Truncate { .. }));
+        let blocked = if truncates { "readers and writers" } else { "writers" };
         (self.is_live && !self.effects.is_read_only()).then(|| {
             format!(
-                "{}: each run is rolled back, but holds locks on {} that block other writers while it runs{of_writes}",
+                "{}: each run is rolled back, but holds locks on {} that block other {blocked} while it runs{of_writes}",
                 self.name,
                 self.effects.targets()
             )

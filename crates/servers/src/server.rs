@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use pxtune_advisor::job::PlannedJoin;
 use pxtune_advisor::measurements::Planned;
 use pxtune_advisor::record::{Remedy, TargetInfo};
 
@@ -45,6 +46,9 @@ pub trait Server {
         table_dops: &BTreeMap<String, u32>,
     ) -> Result<Prepared, Failure>;
 
+    /// The plan's joins whose distribution a hint can change.
+    fn joins(&self, link: &mut Link, subject: &Subject, prepared: &Prepared) -> Result<Vec<PlannedJoin>, Failure>;
+
     /// The workers that all parallel statements share.
     fn worker_pool(&self) -> Option<WorkerPool>;
 
@@ -84,6 +88,18 @@ pub struct Prepared {
     pub remedies: Vec<Remedy>,
     /// What it takes of the worker pool.
     pub pool_workers: u32,
+}
+
+impl Prepared {
+    /// A statement that takes no DOP.
+    pub fn as_written(subject: &Subject) -> Self {
+        Self {
+            request: Request::plain(&subject.text),
+            planned: Planned::default(),
+            remedies: Vec::new(),
+            pool_workers: 0,
+        }
+    }
 }
 
 /// A run that is yet to be made.

@@ -2,6 +2,8 @@
 
 use super::lexer::{HINTED_KEYWORDS, Lexeme, Lexer, Quoting};
 
+pub const CREATE_MODIFIERS: [&str; 8] = ["OR", "REPLACE", "GLOBAL", "LOCAL", "TEMPORARY", "TEMP", "UNLOGGED", "UNIQUE"];
+
 /// What a statement does, judged by its leading keywords alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -14,19 +16,25 @@ pub enum Kind {
     Delete,
     Merge,
     CreateTableAs,
+    CreateIndex,
+    Truncate,
     Other,
 }
 
 pub fn classify(text: &str, quoting: Quoting) -> Kind {
-    main_keyword(text, quoting).map_or(Kind::Other, |(kind, _)| kind)
+    let truncates = Words::new(text, quoting).advance().is_some_and(|word| word.is("TRUNCATE"));
+    main_keyword(text, quoting).map_or(if truncates { Kind::Truncate } else { Kind::Other }, |(kind, _)| kind)
 }
 
 /// A query's or write's kind, and the keyword after which its hints go.
 pub fn main_keyword(text: &str, quoting: Quoting) -> Option<(Kind, Lexeme<'_>)> {
     let mut words = Words::new(text, quoting);
     words.advance()?;
-    if words.current?.is("CREATE") {
-        while words.advance()?.is_any(&["OR", "REPLACE", "GLOBAL", "LOCAL", "TEMPORARY", "TEMP", "UNLOGGED"]) {}
+    if let Some(create) = words.current.filter(|word| word.is("CREATE")) {
+        while words.advance()?.is_any(&CREATE_MODIFIERS) {}
+        if words.current?.is("INDEX") {
+            return Some((Kind::CreateIndex, create));
+        }
         words.current.filter(|word| word.is("TABLE"))?;
         words.find_query(&[])?;
         return Some((Kind::CreateTableAs, words.pass_with_clause()?.0));
@@ -153,6 +161,8 @@ mod tests {
             ("MERGE INTO t USING s ON (1)", Kind::Merge),
             ("CREATE TABLE t (a INT) DEFAULT CHARACTER SET utf8 AS SELECT 1", Kind::CreateTableAs),
             ("CREATE TABLE t (a INT) WITH (fillfactor = 70)", Kind::Other),
+            ("create unique index i on t (a)", Kind::CreateIndex),
+            ("TRUNCATE t", Kind::Truncate),
             ("CREATE VIEW v AS SELECT 1", Kind::Other),
             ("SELECT * INTO copy FROM t", Kind::Other),
             ("EXPLAIN SELECT 1", Kind::Other),

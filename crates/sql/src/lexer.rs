@@ -24,8 +24,9 @@ pub enum Class {
 }
 
 /// Whose rules say where a quote or comment ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Quoting {
+    #[default]
     MySql,
     /// A backslash escapes only in `E'...'`, `#` within a statement is an operator, `--` always opens a comment, and
     /// block comments nest.

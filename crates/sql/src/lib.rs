@@ -12,6 +12,7 @@ pub mod schema;
 mod splice;
 mod split;
 pub mod statement;
+pub mod step;
 pub mod types;
 mod walk;
 

@@ -36,12 +36,13 @@ pub fn splice(text: &str, quoting: Quoting, dop: u32, extra_hints: &[String]) ->
         return Err(SyntaxError { message: unclosed.unclosed_message(), position });
     }
     let (kind, keyword) = main_keyword(text, quoting).ok_or_else(|| SyntaxError {
-        message: "only a query, INSERT, REPLACE, UPDATE, DELETE, MERGE or CREATE TABLE AS takes a PARALLEL hint".into(),
+        message: "only a query, INSERT, REPLACE, UPDATE, DELETE, MERGE, CREATE TABLE AS or CREATE INDEX takes a PARALLEL hint".into(),
         position: Position::START,
     })?;
 
     // These go first, since the server drops whatever follows a hint that it cannot read.
-    let mut hints: Vec<String> = (kind != Kind::Query).then(|| ENABLE_PARALLEL_DML.to_owned()).into_iter().collect();
+    let is_dml = !matches!(kind, Kind::Query | Kind::CreateIndex);
+    let mut hints: Vec<String> = is_dml.then(|| ENABLE_PARALLEL_DML.to_owned()).into_iter().collect();
     hints.push(format!("PARALLEL({dop})"));
     hints.extend_from_slice(extra_hints);
 
@@ -53,7 +54,7 @@ pub fn splice(text: &str, quoting: Quoting, dop: u32, extra_hints: &[String]) ->
             items(inside(comment)).into_iter().partition(|item| DOP_HINTS.contains(&item.name().as_str()));
         replaced.extend(taken.iter().map(|item| item.text.to_owned()));
         if owner.start == keyword.start {
-            let is_added = |name: String| kind != Kind::Query && name == ENABLE_PARALLEL_DML;
+            let is_added = |name: String| is_dml && name == ENABLE_PARALLEL_DML;
             hints.extend(kept.iter().filter(|item| !is_added(item.name())).map(|item| item.text.to_owned()));
             own_comment = Some(comment.start..comment.end());
         } else if !taken.is_empty() {
@@ -79,7 +80,7 @@ pub fn splice(text: &str, quoting: Quoting, dop: u32, extra_hints: &[String]) ->
 }
 
 /// Each keyword that takes hints, with the first hint comment after it. The server sees none after a line comment.
-fn hint_comments(text: &str, quoting: Quoting) -> impl Iterator<Item = (Lexeme<'_>, Lexeme<'_>)> {
+pub(super) fn hint_comments(text: &str, quoting: Quoting) -> impl Iterator<Item = (Lexeme<'_>, Lexeme<'_>)> {
     let mut owner = None;
     Lexer::with_quoting(text, quoting).filter_map(move |lexeme| {
         if lexeme.is_code() || lexeme.class == Class::LineComment {
@@ -89,11 +90,11 @@ fn hint_comments(text: &str, quoting: Quoting) -> impl Iterator<Item = (Lexeme<'
     })
 }
 
-fn inside<'a>(comment: Lexeme<'a>) -> &'a str {
+pub(super) fn inside<'a>(comment: Lexeme<'a>) -> &'a str {
     &comment.text[3..comment.text.len() - 2]
 }
 
-fn comment_of<'a>(hints: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn comment_of<'a>(hints: impl Iterator<Item = &'a str>) -> String {
     hints.fold("/*+ ".to_owned(), |comment, hint| comment + hint + " ") + "*/"
 }
 

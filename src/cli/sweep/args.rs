@@ -50,6 +50,10 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "1", value_parser = values::count(MOST_CLIENTS))]
     pub clients: u32,
 
+    /// Treat the workload as one job: each statement sees what the ones before it wrote
+    #[arg(long, conflicts_with_all = ["clients", "command"])]
+    pub chain: bool,
+
     /// Search for the answer with few runs instead of timing every DOP
     #[arg(long)]
     pub adaptive: bool,

@@ -12,9 +12,10 @@ use crate::targets::Target;
 use crate::targets::server::ServerTarget;
 use crate::workload::{DataOptions, Workload};
 
-const PREFACE: [&str; 3] = [
+const PREFACE: [&str; 4] = [
     "A real run also reads plans and the catalog, by which it may refuse statements or leave out DOPs.",
     "Without --cores or --dop, it takes its DOPs from the server's cores.",
+    "Where a finding blames a join, OceanBase also runs it with other PQ_DISTRIBUTE hints.",
     "A run that every round repeats stands here once.",
 ];
 

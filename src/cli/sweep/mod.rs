@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<Status> {
     let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal);
     let run = report::record(&conclusion.expect("measurements hold for the cores that they were made for"));
     let has_results = measurements.statements.iter().any(|runs| runs.typical_plan.is_some() || runs.error.is_some());
-    let presented = if has_results { present(&run, &args, &folder, file) } else { Ok(()) };
+    let presented = if has_results { present(&run, &args, &workloads, &folder, file) } else { Ok(()) };
     if !has_results && args.out.is_none() {
         // It is empty, and leaving it would harm nothing.
         let _ = std::fs::remove_dir(&folder);
@@ -118,7 +118,7 @@ fn open_workloads(args: &Args) -> Result<Vec<Workload>> {
     if args.scale.is_some() && !workloads.iter().any(Workload::loads_tpch) {
         warn("--scale changes nothing here: it sizes only `-- load: TABLE tpch`. Change the load lines instead");
     }
-    Ok(sweep::select(workloads, &args.only).map_err(Usage)?)
+    Ok(sweep::select(workloads, &args.only, args.chain).map_err(Usage)?)
 }
 
 fn server_options(args: &Args, interrupt: Arc<AtomicBool>) -> ServerOptions {
@@ -184,9 +184,13 @@ fn new_report_folder() -> PathBuf {
 }
 
 /// Prints the advice even when it cannot be saved.
-fn present(run: &Run, args: &Args, folder: &Path, mut file: MeasurementsFile) -> Result<()> {
+fn present(run: &Run, args: &Args, workloads: &[Workload], folder: &Path, mut file: MeasurementsFile) -> Result<()> {
     let keeps_earlier = file.would_replace_better();
-    let saved = if keeps_earlier { Ok(()) } else { file.finish().and(report::save(run, folder)) };
+    let saved = if keeps_earlier {
+        Ok(())
+    } else {
+        file.finish().and(report::save(run, folder)).and(report::save_tuned(run, workloads, folder))
+    };
     print(&match args.format {
         Format::Table => report::run_text(run),
         Format::Json => serde_json::to_string_pretty(run)?,
@@ -210,7 +214,8 @@ fn present(run: &Run, args: &Args, folder: &Path, mut file: MeasurementsFile) ->
 }
 
 fn status(run: &Run, failure: Option<Failure>, has_results: bool) -> Result<Status> {
-    for statement in run.statements.iter().filter(|statement| statement.advice.is_some() && statement.rows == Some(0)) {
+    for statement in run.statements.iter().filter(|statement| statement.advice.is_some() && statement.touches_no_rows())
+    {
         warn(&format!("{} touches no rows, so its timing says nothing", statement.name));
     }
     let failed = run.statements.iter().filter_map(|statement| Some((&statement.name, statement.error.as_ref()?)));

@@ -46,6 +46,7 @@ pub fn settings(args: &Args, scale: f64, target: &dyn Target) -> Result<Settings
         dops_given: !args.dop.is_empty(),
         runs: args.runs,
         adaptive: args.adaptive,
+        is_chain: args.chain,
         budget: args.budget,
         goal: args.goal.goal(),
         seed: args.seed,

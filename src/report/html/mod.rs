@@ -6,4 +6,5 @@ pub mod comparison;
 mod curves;
 pub mod fit;
 pub mod run;
+pub mod schedule;
 mod workers;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use pxtune_advisor::findings::{Figures, Finding, FromRuns, SendRelief};
+use pxtune_advisor::job::{FilledBy, HotKey};
 use pxtune_advisor::record::WordedFinding;
 
 use super::{actor, fit, server_findings};
@@ -15,6 +16,7 @@ pub fn finding(finding: &Finding) -> WordedFinding {
         Figures::Runs(figures) => message(figures),
         Figures::Server(figures) => server_findings::message(figures),
         Figures::Timings(figures) => fit::message(figures),
+        Figures::Workers(figures) => super::worker_findings::message(figures),
     };
     WordedFinding { code: finding.code().to_string(), message, fix: finding.fix.clone() }
 }
@@ -24,6 +26,10 @@ fn message(figures: &FromRuns) -> String {
         FromRuns::NoRows => "The statement touches no rows, so its timing says nothing about real data. Check its \
                              filters and joins, and that its tables are loaded."
             .into(),
+        FromRuns::NotChained(FilledBy { step, table }) => format!(
+            "The statement touches no rows, so its timing says nothing about real data. It does not see what {step} \
+             writes to {table}: pass --chain to measure each statement on what the ones before it left."
+        ),
         FromRuns::RowsChanged => "The row count differed between runs, so they did not all do the same work.".into(),
         FromRuns::WritesProjected => "Concurrent writes are not run: these times are projected from one client's work.".into(),
         FromRuns::AlwaysSerial => "The plan is serial whatever DOP is asked for, so only DOP 1 was run.".into(),
@@ -47,12 +53,12 @@ fn message(figures: &FromRuns) -> String {
             dops.iter().join(", "),
             duration(*limit_seconds)
         ),
-        FromRuns::Skew { dop, dfo, share_of_rows, times_even_share } => format!(
+        FromRuns::Skew { dop, dfo, share_of_rows, times_even_share, key } => format!(
             "At DOP {dop}, one worker of {} gets {} of the rows, {times_even_share:.1} times its even share, and the \
-             others wait for it. A hot key, or few keys or partitions for so many workers, does this; broadcast the \
-             smaller input (PQ_DISTRIBUTE), or distribute by a key with more values.",
+             others wait for it. {}",
             actor(dfo),
             percent(*share_of_rows),
+            skew_cause(key.as_ref(), *share_of_rows),
         ),
         FromRuns::SendBlocked { dop, producer, consumer, blocked_share, relief } => format!(
             "At DOP {dop}, {} has rows ready faster than {} takes them: by the work that each did, its workers are \
@@ -106,5 +112,19 @@ fn send_relief(relief: SendRelief) -> &'static str {
         SendRelief::FewerRowsToCoordinator => "More workers only wait longer: send the coordinator fewer rows.",
         SendRelief::EvenOutSkew => "Evening out the skew would relieve them.",
         SendRelief::FewerProducers => "The producers would keep up with fewer workers.",
+    }
+}
+
+fn skew_cause(key: Option<&HotKey>, share_of_rows: f64) -> String {
+    match key {
+        Some(HotKey { column, value, share }) if *share >= share_of_rows / 2.0 => {
+            format!("The rows are dealt out by {column}, and {} of them have the value {value}.", percent(*share))
+        }
+        Some(HotKey { column, value, share }) => format!(
+            "The rows are dealt out by {column}, whose values or partitions fall unevenly on so many workers; the \
+             commonest value is {value}, with {}.",
+            percent(*share)
+        ),
+        None => "A hot key, or few keys or partitions for so many workers, does this.".into(),
     }
 }

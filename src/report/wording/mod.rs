@@ -6,11 +6,13 @@ mod compare;
 mod doubt;
 mod findings;
 mod fit;
+pub mod job;
 mod limit;
 mod plan_findings;
 mod plan_review;
 mod reason;
 mod server_findings;
+mod worker_findings;
 
 pub use caveats::{caveat, no_advice};
 pub use compare::{incomparable, instability, not_compared, remark, statement_difference};

@@ -2,6 +2,7 @@
 
 mod advice;
 mod error_rate;
+mod jobs;
 mod pooling;
 mod rounds;
 mod scripted;

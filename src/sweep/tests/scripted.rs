@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use pxtune_advisor::conclude::{Machinery, View};
 use pxtune_advisor::goal::Goal;
+use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::measurements::Measurements;
 use pxtune_advisor::recommend::Choice;
 use pxtune_advisor::record::{Basis, CoresFrom, Machine, Remedy, Run, TargetInfo};
@@ -16,7 +17,7 @@ use crate::machine::CoreTime;
 use crate::report;
 use crate::sweep::{Host, NextRun, Settings, Store, Swept, default_dops, sweep};
 use crate::targets::{self, Capabilities, Concurrent, Degree, Execution, Failure, Planned, Target, Undo};
-use crate::workload::{NamedStatement, Workload};
+use crate::workload::{NamedStatement, Step, Workload};
 
 pub struct Advised {
     pub run: Run,
@@ -36,6 +37,8 @@ pub struct Call {
     pub dop: u32,
     /// That of the one table, which its own hint may lower.
     pub scan_dop: u32,
+    /// The PQ_DISTRIBUTE pair that a hint asks for.
+    pub pair: Option<String>,
     pub checked: bool,
     /// The number of runs before it.
     pub index: usize,
@@ -47,6 +50,7 @@ pub struct Scripted {
     script: Script,
     pub change_plan: fn(&mut Planned, u32),
     pub live: bool,
+    pub has_join: bool,
     pub records_work: bool,
     pub fixed_seconds: Option<f64>,
     pub calls: Vec<Call>,
@@ -93,6 +97,7 @@ pub fn settings() -> Settings {
         dops_given: false,
         runs: None,
         adaptive: false,
+        is_chain: false,
         budget: None,
         goal: Goal::within(5.0),
         seed: 1,
@@ -125,6 +130,10 @@ pub fn pipeline(call: &Call, scan: f64, loads: &[f64]) -> Execution {
     Execution { profile: Some(profile), ..taking(0.01) }
 }
 
+fn pair(degree: &Degree) -> Option<&str> {
+    degree.join_hints.last()?.strip_prefix("PQ_DISTRIBUTE(t ")?.strip_suffix(')')
+}
+
 fn scan_dop(degree: &Degree) -> u32 {
     degree.table_dops.get("t").copied().unwrap_or(degree.dop)
 }
@@ -136,6 +145,7 @@ impl Scripted {
             script,
             change_plan: |_, _| {},
             live: false,
+            has_join: false,
             records_work: true,
             fixed_seconds: None,
             calls: vec![],
@@ -187,6 +197,26 @@ impl Target for Scripted {
         Ok(Vec::new())
     }
 
+    fn advance(
+        &mut self,
+        _: &Workload,
+        _: &[Step],
+        _: &NamedStatement,
+        _: targets::LoadProgress,
+    ) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn joins(&mut self, _: &NamedStatement, degree: &Degree) -> Result<Vec<PlannedJoin>, Failure> {
+        let methods = pair(degree).unwrap_or("HASH HASH").into();
+        let join = PlannedJoin { dfo: Actor::Dfo(1), right_input: "t".into(), methods, rows: [1.0, 9.0], pins: vec![] };
+        Ok(Vec::from_iter(self.has_join.then_some(join)))
+    }
+
+    fn hot_key(&mut self, _: &NamedStatement, _: u32, _: usize) -> Option<HotKey> {
+        None
+    }
+
     fn has_live_tables(&self) -> bool {
         self.live
     }
@@ -215,13 +245,21 @@ impl Target for Scripted {
             granted_dop: None,
             findings: Vec::new(),
         };
+        planned.hint.extend(degree.join_hints.iter().map(|hint| format!(" {hint}")));
         (self.change_plan)(&mut planned, degree.dop);
         Ok(planned)
     }
 
     fn run(&mut self, statement: &NamedStatement, degree: &Degree, checked: bool) -> Result<Execution, Failure> {
         let (statement, index) = (statement.name.clone(), self.calls.len());
-        self.calls.push(Call { statement, dop: degree.dop, scan_dop: scan_dop(degree), checked, index });
+        self.calls.push(Call {
+            statement,
+            dop: degree.dop,
+            scan_dop: scan_dop(degree),
+            pair: pair(degree).map(String::from),
+            checked,
+            index,
+        });
         let execution = (self.script)(&self.calls[index])?;
         *self.clock.seconds.lock() += execution.seconds;
         Ok(execution)

@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use pxtune_advisor::findings::FromCommand;
+use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::record::{Remedy, TargetInfo};
 use pxtune_plan::EngineId;
 use pxtune_sql::{Kind, Position, Source};
@@ -80,7 +81,7 @@ impl CommandLine {
     /// One statement, whose text is the command.
     pub fn workload(&self) -> Workload {
         let source = Source { text: self.passwords.hide(&self.command), position: Position::START };
-        let statement = NamedStatement { name: NAME.into(), kind: Kind::Other, source, today: None, bind: Vec::new() };
+        let statement = NamedStatement::new(NAME.into(), Kind::Other, source);
         Workload { name: NAME.into(), steps: vec![Step::Measure(statement)], ..Workload::default() }
     }
 
@@ -150,6 +151,24 @@ impl Target for CommandTarget {
 
     fn prepare(&mut self, _: &Workload, _: LoadProgress) -> Result<Vec<String>, Failure> {
         Ok(vec!["pxtune undoes nothing that the command does, and runs it many times".into()])
+    }
+
+    fn advance(
+        &mut self,
+        _: &Workload,
+        _: &[Step],
+        _: &NamedStatement,
+        _: LoadProgress,
+    ) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn joins(&mut self, _: &NamedStatement, _: &Degree) -> Result<Vec<PlannedJoin>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn hot_key(&mut self, _: &NamedStatement, _: u32, _: usize) -> Option<HotKey> {
+        None
     }
 
     fn has_live_tables(&self) -> bool {

@@ -3,6 +3,7 @@
 mod definition;
 mod load;
 
+use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::record::{Remedy, TargetInfo};
 use pxtune_servers::{self as servers, ServerRun, Session, Variant, WorkloadPart, WorkloadText};
 
@@ -43,7 +44,7 @@ fn as_text<'a>(workload: &'a Workload, data: DataOptions, progress: LoadProgress
 }
 
 fn variant<'a>(statement: &'a NamedStatement, degree: &'a Degree) -> Variant<'a> {
-    Variant { name: &statement.name, dop: degree.dop, table_dops: &degree.table_dops }
+    Variant { name: &statement.name, dop: degree.dop, table_dops: &degree.table_dops, join_hints: &degree.join_hints }
 }
 
 impl From<servers::Failure> for Failure {
@@ -89,6 +90,30 @@ impl Target for ServerTarget {
 
     fn prepare(&mut self, workload: &Workload, progress: LoadProgress) -> Result<Vec<String>, Failure> {
         Ok(self.session.prepare(&as_text(workload, self.data, progress), progress)?)
+    }
+
+    fn advance(
+        &mut self,
+        workload: &Workload,
+        earlier: &[Step],
+        next: &NamedStatement,
+        progress: LoadProgress,
+    ) -> Result<Vec<String>, Failure> {
+        let unnamed = |step: &Step| match step {
+            Step::Measure(statement) => Step::SetUp(statement.source.clone()),
+            _ => step.clone(),
+        };
+        let steps = earlier.iter().map(unnamed).chain([Step::Measure(next.clone())]).collect();
+        let part = Workload { steps, ..workload.clone() };
+        Ok(self.session.advance(&as_text(&part, self.data, progress), progress)?)
+    }
+
+    fn joins(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Vec<PlannedJoin>, Failure> {
+        Ok(self.session.joins(variant(statement, degree))?)
+    }
+
+    fn hot_key(&mut self, _: &NamedStatement, _: u32, _: usize) -> Option<HotKey> {
+        None
     }
 
     fn has_live_tables(&self) -> bool {

@@ -71,6 +71,24 @@ fn sweep(proxies: &Proxies, script: &str, flags: &str) -> Ended {
 
 #[test]
 #[ignore = "needs seekdb"]
+fn the_audit_shows_skew_and_other_distributions_are_tried() {
+    let server = three_zones();
+    server.sql("ALTER TABLE views.GV$OB_SQL_AUDIT ADD EXECUTE_TIME BIGINT, ADD TOTAL_WAIT_TIME_MICRO BIGINT");
+    // The three workers of the joining DFO all last as long as the busiest.
+    server.sql(
+        "INSERT INTO views.GV$OB_SQL_AUDIT VALUES ('dop 3', 1, 1, 2, 0, 0, 9e7, 0), ('dop 3', 1, 1, 2, 0, 1, 9e7, 8.5e7), \
+         ('dop 3', 1, 1, 2, 0, 2, 9e7, 8.5e7)",
+    );
+    let join = "SELECT /*+ LEADING(a b) USE_HASH(b) PQ_DISTRIBUTE(b HASH HASH) */ SUM(a.balance) \
+                FROM accounts a JOIN accounts b ON b.balance = a.id;";
+    let ended = sweep(&as_cluster(&server, "4.3.5.1", "DISABLED"), join, "--dop 3").with_status(0);
+    for part in ["DFO 2", "90% of the work", "b.balance", "of the join w"] {
+        assert_has(finding(&ended.statements()[0], "skew"), part);
+    }
+}
+
+#[test]
+#[ignore = "needs seekdb"]
 fn cores_and_workers_follow_the_leaders() {
     let server = three_zones();
     let proxies = as_cluster(&server, "4.3.5.1", "DISABLED");

@@ -27,6 +27,8 @@ mod dry_run;
 mod frozen;
 mod guards;
 mod harness;
+mod jobs;
+mod lessons;
 mod pooler;
 pub mod private;
 mod proxy;

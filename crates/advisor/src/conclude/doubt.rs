@@ -2,6 +2,7 @@
 
 use super::{View, findings};
 use crate::findings::Code;
+use crate::job::Form;
 use crate::measurements::Timing;
 use crate::recommend::{Choice, Doubt};
 
@@ -11,7 +12,10 @@ pub(super) fn doubt(view: &View, choice: &Choice) -> Option<Doubt> {
     if runs.has_finding(Code::RowsChanged) {
         return Some(Doubt::RowsChanged);
     }
-    if runs.rows() == Some(0) {
+    if runs.step.form == Form::Truncate {
+        return None;
+    }
+    if runs.touches_no_rows() {
         return Some(Doubt::NoRows);
     }
     let before_timeouts = runs.runs_before_timeouts.iter().map(|run| (run.dop, view.machinery.sample(run).seconds));

@@ -7,7 +7,7 @@ use pxtune_plan::{Actor, Dfo};
 use super::View;
 use super::statement::{Timed, nearest_the_cores};
 use crate::balance::same_dfos;
-use crate::findings::{Finding, FromCommand, FromRuns, SendRelief, thresholds};
+use crate::findings::{Code, Figures, Finding, FromCommand, FromRuns, FromWorkers, SendRelief, thresholds};
 use crate::measurements::StatementRuns;
 use crate::projection::{Pipeline, feeds};
 use crate::recommend::{Choice, Doubt};
@@ -34,7 +34,9 @@ fn timeouts(runs: &StatementRuns) -> Option<Finding> {
 pub(super) fn of_runs(view: &View, timed: &[Timed], estimates: &Estimates, choice: &Choice) -> Vec<Finding> {
     let typical = nearest_the_cores(view, timed);
     let found = [
-        (view.runs.rows() == Some(0)).then_some(FromRuns::NoRows),
+        view.runs
+            .touches_no_rows()
+            .then(|| view.runs.step.filled_by.clone().map_or(FromRuns::NoRows, FromRuns::NotChained)),
         typical.filter(|typical| typical.at.plan.facts.parallel_write == Some(false)).map(|_| FromRuns::SerialWrite),
         downgraded(timed),
         typical.and_then(|typical| skew(view, typical)),
@@ -46,6 +48,30 @@ pub(super) fn of_runs(view: &View, timed: &[Timed], estimates: &Estimates, choic
         deadline_missed(view, choice),
     ];
     found.into_iter().flatten().map(Finding::from).collect()
+}
+
+/// A finding that another distribution of a join might cure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct JoinFault {
+    pub code: Code,
+    /// Where it was seen, if the finding says.
+    pub dop: Option<u32>,
+    /// `None` stands for any DFO that goes partition by partition.
+    pub dfo: Option<Actor>,
+}
+
+/// Most important first.
+pub fn join_faults(view: &View) -> Vec<JoinFault> {
+    let fault = |finding: &Finding| {
+        let (dop, dfo) = match &finding.figures {
+            Figures::Runs(FromRuns::Skew { dop, dfo, .. } | FromRuns::SendBlocked { dop, consumer: dfo, .. })
+            | Figures::Workers(FromWorkers::UnevenTimes { dop, dfo, .. }) => (Some(*dop), Some(dfo.actor)),
+            _ if finding.code() == Code::FewPartitions => (None, None),
+            _ => return None,
+        };
+        Some(JoinFault { code: finding.code(), dop, dfo })
+    };
+    super::statement::conclude(view).findings.iter().filter_map(fault).collect()
 }
 
 fn downgraded(timed: &[Timed]) -> Option<FromRuns> {
@@ -85,7 +111,8 @@ fn skew(view: &View, timed: &Timed) -> Option<FromRuns> {
     };
     let (actor, share_of_rows, times_even_share) =
         timed.work?.0.dfos.iter().filter_map(unevenness).max_by(|a, b| a.2.total_cmp(&b.2))?;
-    Some(FromRuns::Skew { dop: timed.at.dop, dfo: timed.name(actor), share_of_rows, times_even_share })
+    let key = view.runs.hot_keys.get(&actor).cloned();
+    Some(FromRuns::Skew { dop: timed.at.dop, dfo: timed.name(actor), share_of_rows, times_even_share, key })
 }
 
 /// Judged by each side's work: on a crowded machine producers also block just because the consumer has no core.

@@ -3,6 +3,7 @@
 mod contest;
 mod doubt;
 mod findings;
+mod job;
 mod limit;
 mod statement;
 mod view;
@@ -11,10 +12,13 @@ use itertools::Itertools;
 
 use crate::findings::Code;
 use crate::goal::Goal;
+use crate::job::{Form, Totals};
 use crate::measurements::{Ending, Measurements, Undo};
 use crate::record::{Basis, CoresAdvice, ShapeAdvice};
 use crate::shapes::advise_shapes;
-pub use contest::{Standing, standing};
+pub use contest::{Standing, Trial, standing};
+pub use findings::{JoinFault, join_faults};
+pub use job::goal_of_a_step;
 pub use limit::{Bottleneck, Limit, NextStep, Pacer};
 pub use statement::{NoAdvice, Recommendation, StatementConclusion};
 pub use view::{Machinery, View};
@@ -25,6 +29,8 @@ pub struct Conclusion<'m> {
     pub cores: u32,
     pub basis: Basis,
     pub statements: Vec<StatementConclusion<'m>>,
+    /// Of a chain: its time at the advice, and its other sums.
+    pub job: Option<(f64, Totals)>,
     pub shapes: Vec<ShapeAdvice>,
     /// Projected from the same runs.
     pub other_cores: Vec<CoresAdvice>,
@@ -58,12 +64,18 @@ pub struct CannotProject;
 pub fn conclude(measurements: &Measurements, cores: u32, goal: Goal) -> Result<Conclusion<'_>, CannotProject> {
     let conditions = &measurements.conditions;
     let machinery = Machinery::new(conditions, cores)?;
-    let views = measurements.statements.iter().map(|runs| View::new(runs, machinery, goal)).collect_vec();
+    let own_goal = goal_of_a_step(conditions, goal);
+    let mut views = measurements.statements.iter().map(|runs| View::new(runs, machinery, own_goal)).collect_vec();
+    let job_deadline = conditions.chain.and(goal.deadline());
+    let deadline_chance = job_deadline.and_then(|deadline| job::share_deadline(&mut views, deadline));
     let statements = views.iter().map(statement::conclude).collect_vec();
 
     let advised =
         views.iter().zip(&statements).filter_map(|(view, one)| Some((view, &one.advice.as_ref().ok()?.choice)));
-    let voters = advised.filter(|(view, _)| view.runs.rows() != Some(0)).collect_vec();
+    // What a job's deadline leaves to a step says nothing of the step's shape.
+    let has_a_say =
+        |view: &View| job_deadline.is_none() && !view.runs.touches_no_rows() && view.runs.step.form != Form::Truncate;
+    let voters = advised.filter(|(view, _)| has_a_say(view)).collect_vec();
     let curves = voters.iter().filter_map(|(view, choice)| view.curve((*choice).clone())).collect_vec();
     let shapes = advise_shapes(&curves, cores, &goal);
     let for_other_cores = |cores: u32| {
@@ -82,6 +94,7 @@ pub fn conclude(measurements: &Measurements, cores: u32, goal: Goal) -> Result<C
         basis: machinery.basis,
         caveats: caveats(measurements, machinery.basis, &statements),
         other_cores: other_cores.collect(),
+        job: conditions.chain.and_then(|_| job::totals(&statements, goal, deadline_chance)),
         statements,
         shapes,
     })

@@ -56,6 +56,7 @@ pub struct Recommendation {
     pub does_most_work: Option<(NamedActor, f64)>,
     pub limit: Limit,
     pub per_table: Option<PerTable>,
+    pub trial: Option<contest::Trial>,
 }
 
 impl StatementConclusion<'_> {
@@ -151,6 +152,7 @@ fn recommend(view: &View, timed: &[Timed], choice: Choice) -> Recommendation {
         does_most_work: typical.and_then(|typical| does_most_work(runs, typical)),
         limit: limit(view, timed, choice.dop),
         per_table: contest::per_table(view, &choice),
+        trial: contest::trial(view, timed, &choice),
         choice,
     }
 }

@@ -9,6 +9,7 @@ use pxtune_plan::profile::Profile;
 
 use super::CannotProject;
 use super::doubt::doubt;
+use super::job::Allotment;
 use crate::balance::same_dfos;
 use crate::goal::Goal;
 use crate::measurements::{AtDop, Conditions, StatementRuns, Timing};
@@ -88,6 +89,7 @@ pub struct View<'m> {
     pub runs: &'m StatementRuns,
     pub machinery: Machinery,
     pub goal: Goal,
+    pub(super) allotment: Option<Allotment>,
     /// For each DOP, the work of each of its runs. It is the same on any number of cores.
     demands: Rc<BTreeMap<u32, Vec<Option<Demand>>>>,
 }
@@ -96,7 +98,7 @@ impl<'m> View<'m> {
     pub fn new(runs: &'m StatementRuns, machinery: Machinery, goal: Goal) -> Self {
         let demands = |at: &AtDop| at.runs.iter().map(|run| run.profile.as_ref().map(Demand::new)).collect();
         let demands = Rc::new(runs.dops.values().map(|at| (at.dop, demands(at))).collect());
-        Self { runs, machinery: machinery.for_statement(runs.writes), goal, demands }
+        Self { runs, machinery: machinery.for_statement(runs.writes), goal, allotment: None, demands }
     }
 
     pub(super) fn on(&self, machinery: Machinery) -> Self {
@@ -198,6 +200,9 @@ impl<'m> View<'m> {
 
     pub(super) fn choose(&self, estimates: Estimates) -> Option<Choice> {
         let mut choice = choose_among(&self.advisable(estimates)?, &self.goal);
+        if let Some(allotment) = self.allotment {
+            allotment.impose_on(&mut choice);
+        }
         choice.doubt = doubt(self, &choice);
         Some(choice)
     }

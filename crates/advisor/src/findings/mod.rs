@@ -6,6 +6,7 @@ mod runs;
 mod server;
 pub mod thresholds;
 mod timings;
+mod workers;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub use plan::{FromPlan, LoadUnit, SerialPart, WhySerial, WriteObstacle};
 pub use runs::{FromRuns, NamedActor, SendRelief};
 pub use server::FromServer;
 pub use timings::FromTimings;
+pub use workers::{FromWorkers, Obstacle, Unevenness};
 
 /// Every code that pxtune prints, in the order of rank: first what makes timings meaningless, then what costs most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -84,6 +86,7 @@ pub enum Figures {
     Runs(FromRuns),
     Server(FromServer),
     Timings(FromTimings),
+    Workers(FromWorkers),
 }
 
 impl Finding {
@@ -95,6 +98,7 @@ impl Finding {
             Figures::Runs(figures) => figures.code(),
             Figures::Server(figures) => figures.code(),
             Figures::Timings(figures) => figures.code(),
+            Figures::Workers(figures) => figures.code(),
         }
     }
 }

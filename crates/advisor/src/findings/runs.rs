@@ -4,11 +4,14 @@ use pxtune_plan::{Actor, Dfo};
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Figures, Finding};
+use crate::job::{FilledBy, HotKey};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FromRuns {
     NoRows,
+    /// It touches no rows, and does not see those that an earlier step writes.
+    NotChained(FilledBy),
     RowsChanged,
     /// Concurrent writes in a sweep whose queries are measured.
     WritesProjected,
@@ -31,6 +34,8 @@ pub enum FromRuns {
         dfo: NamedActor,
         share_of_rows: f64,
         times_even_share: f64,
+        #[serde(default)]
+        key: Option<HotKey>,
     },
     SendBlocked {
         dop: u32,
@@ -98,7 +103,7 @@ impl NamedActor {
 impl FromRuns {
     pub fn code(&self) -> Code {
         match self {
-            Self::NoRows => Code::NoRows,
+            Self::NoRows | Self::NotChained(_) => Code::NoRows,
             Self::RowsChanged => Code::RowsChanged,
             Self::WritesProjected => Code::Projected,
             Self::AlwaysSerial => Code::SerialPlan,

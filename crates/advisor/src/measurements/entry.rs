@@ -3,10 +3,11 @@
 //! Saved files must open in every later release: add fields with a default, and rename nothing.
 
 use pxtune_plan::profile::Profile;
-use pxtune_plan::{Dfo, PlanFacts};
+use pxtune_plan::{Actor, Dfo, PlanFacts};
 use serde::{Deserialize, Serialize};
 
-use crate::findings::Finding;
+use crate::findings::{Code, Finding};
+use crate::job::{Chain, HotKey, StepFacts};
 use crate::record::{Basis, CoresFrom, Machine, Remedy, TargetInfo};
 
 pub const FORMAT: u32 = 1;
@@ -36,6 +37,8 @@ pub struct Conditions {
     pub clients: u32,
     /// In rising order.
     pub dops: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
     pub io_latency_seconds: f64,
     pub machine: Machine,
     pub capabilities: Capabilities,
@@ -83,6 +86,8 @@ pub enum Entry {
     /// A statement that is to be measured. Later entries refer to it by name.
     Statement {
         name: String,
+        #[serde(default)]
+        step: StepFacts,
         sql: String,
         writes: bool,
     },
@@ -131,6 +136,14 @@ pub enum Entry {
         dop: u32,
         hint: String,
         workers: u32,
+        #[serde(default)]
+        aim: ContestAim,
+    },
+    /// What the rows that reach a skewed DFO are dealt out by.
+    HotKey {
+        statement: String,
+        dfo: Actor,
+        key: HotKey,
     },
     /// A run in the statement's latest contest, at the plain DOP.
     PlainRun(Timing),
@@ -160,6 +173,17 @@ pub enum Entry {
     End {
         ending: Ending,
     },
+}
+
+/// What other hints must do to win their contest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ContestAim {
+    /// Take no longer, on fewer workers.
+    #[default]
+    FewerWorkers,
+    /// Be faster, and so cure the finding of this code.
+    Cure(Code),
 }
 
 /// A statement's plan at one DOP.

@@ -8,7 +8,7 @@ mod statement;
 
 use std::collections::HashMap;
 
-pub use entry::{Capabilities, Check, Conditions, Ending, Entry, FORMAT, Planned, Timing, Undo};
+pub use entry::{Capabilities, Check, Conditions, ContestAim, Ending, Entry, FORMAT, Planned, Timing, Undo};
 pub use statement::{AtDop, Contest, StatementRuns};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,11 +69,11 @@ impl Measurements {
         }
         match entry {
             Entry::Target(info) => self.conditions.target = info,
-            Entry::Statement { name, sql, writes } => {
+            Entry::Statement { name, step, sql, writes } => {
                 if self.positions.insert(name.clone(), self.statements.len()).is_some() {
                     return Err(Misplaced::RepeatedStatement(name));
                 }
-                self.statements.push(StatementRuns { name, sql, writes, ..StatementRuns::default() });
+                self.statements.push(StatementRuns { name, step, sql, writes, ..StatementRuns::default() });
             }
             Entry::TypicalPlan { statement, plan, table_rows } => {
                 let runs = self.statement_mut(&statement)?;
@@ -88,9 +88,16 @@ impl Measurements {
             Entry::Timeout { statement, dop, limit_seconds } => {
                 self.statement_mut(&statement)?.time_out(dop, limit_seconds)
             }
-            Entry::Contest { statement, dop, hint, workers } => {
-                self.statement_mut(&statement)?.contests.push(Contest { dop, hint, workers, ..Contest::default() });
+            Entry::Contest { statement, dop, hint, workers, aim } => {
+                self.statement_mut(&statement)?.contests.push(Contest {
+                    dop,
+                    hint,
+                    workers,
+                    aim,
+                    ..Contest::default()
+                });
             }
+            Entry::HotKey { statement, dfo, key } => drop(self.statement_mut(&statement)?.hot_keys.insert(dfo, key)),
             Entry::PlainRun(timing) => self.contest_mut(&timing)?.plain.push(timing),
             Entry::HintedRun(timing) => self.contest_mut(&timing)?.hinted.push(timing),
             Entry::Finding { statement, finding } => self.statement_mut(&statement)?.findings.push(finding),

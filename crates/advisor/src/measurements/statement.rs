@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Planned, Timing};
+use pxtune_plan::Actor;
+
+use super::{Check, ContestAim, Planned, Timing};
 use crate::findings::{Code, Finding};
+use crate::job::{HotKey, StepFacts};
 use crate::record::Remedy;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct StatementRuns {
     pub name: String,
+    pub step: StepFacts,
     pub sql: String,
     pub writes: bool,
     /// `None` until the statement is planned.
@@ -28,6 +32,8 @@ pub struct StatementRuns {
     /// The DOPs that left it because a command failed at them.
     pub failed: BTreeMap<u32, FailedDop>,
     pub contests: Vec<Contest>,
+    /// By the DFO that gets the rows.
+    pub hot_keys: BTreeMap<Actor, HotKey>,
     /// The core-seconds that passed during its runs, and those of them that other processes took.
     pub core_seconds: f64,
     pub taken_by_others: f64,
@@ -60,6 +66,7 @@ pub struct Contest {
     pub dop: u32,
     pub hint: String,
     pub workers: u32,
+    pub aim: ContestAim,
     pub plain: Vec<Timing>,
     pub hinted: Vec<Timing>,
 }
@@ -137,6 +144,10 @@ impl StatementRuns {
     /// Returned or written.
     pub fn rows(&self) -> Option<u64> {
         self.first_check.as_ref().and_then(|(_, check)| check.rows)
+    }
+
+    pub fn touches_no_rows(&self) -> bool {
+        if self.step.form.counts_rows() { self.rows() == Some(0) } else { self.table_rows == Some(0) }
     }
 
     pub fn has_finding(&self, code: Code) -> bool {

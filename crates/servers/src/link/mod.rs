@@ -1,5 +1,6 @@
 //! One connection, with its settings and its transaction.
 
+mod chain;
 mod line;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use crate::address::Address;
 use crate::dialect::Dialect;
 use crate::driver::{Driver, TextRow, Timed};
 use crate::server::terminated;
+pub use chain::EarlierStep;
 pub use line::Route;
 use line::{Line, Wait};
 
@@ -25,12 +27,14 @@ pub struct Link {
     settings: Vec<String>,
     /// While a transaction is open, how many of the settings are older than it.
     transaction: Option<usize>,
+    /// Whether that transaction holds a job's earlier steps.
+    is_in_chain: bool,
 }
 
 impl Link {
     /// A connection with no settings yet.
     pub fn new(route: Route, driver: Box<dyn Driver>) -> Self {
-        Self { line: Line::new(route, driver), settings: Vec::new(), transaction: None }
+        Self { line: Line::new(route, driver), settings: Vec::new(), transaction: None, is_in_chain: false }
     }
 
     fn open(route: Route) -> Result<Self, Failure> {
@@ -152,6 +156,9 @@ impl Link {
         read_only: bool,
         work: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
+        if self.is_in_chain {
+            return self.undone_within_chain(work);
+        }
         let outcome = self.begin(read_only).and_then(|()| work(self));
         self.roll_back_after(outcome)
     }

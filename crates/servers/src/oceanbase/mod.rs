@@ -2,10 +2,13 @@
 
 mod audit;
 mod cancel;
+mod ddl;
 mod dialect;
 mod driver;
 mod hints;
+mod joins;
 mod nodes;
+mod obstacles;
 mod planning;
 mod rules;
 mod stored_code;
@@ -13,6 +16,7 @@ mod workers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pxtune_advisor::job::PlannedJoin;
 use pxtune_advisor::record::TargetInfo;
 use pxtune_plan::EngineId;
 use regex::Regex;
@@ -142,7 +146,17 @@ impl Server for OceanBaseServer {
         dop: u32,
         table_dops: &BTreeMap<String, u32>,
     ) -> Result<Prepared, Failure> {
-        planning::plan(self, link, subject, dop, table_dops)
+        match &subject.effects.ddl {
+            Some(ddl) => ddl::plan(self, link, subject, ddl, dop),
+            None => planning::plan(self, link, subject, dop, table_dops),
+        }
+    }
+
+    fn joins(&self, link: &mut Link, subject: &Subject, prepared: &Prepared) -> Result<Vec<PlannedJoin>, Failure> {
+        if subject.effects.ddl.is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(joins::joins(&planning::explain(link, &prepared.request)?.0, !subject.effects.writes))
     }
 
     fn worker_pool(&self) -> Option<WorkerPool> {

@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::nodes::Nodes;
 use super::rules::has_hint;
-use super::{OceanBase, OceanBaseServer, TARGET, hints};
+use super::{OceanBase, OceanBaseServer, TARGET, hints, joins, obstacles};
 use crate::Failure;
 use crate::dialect::Syntax;
 use crate::link::Link;
@@ -67,6 +67,7 @@ pub fn plan(
     }
 
     let mut findings = hints::findings(&advised, &extended, &plan, dop);
+    obstacles::name_all(link, subject, &mut findings)?;
     let own_nodes = if server.is_seekdb { None } else { Nodes::of_tables(link, &subject.tokens.names())? };
     if let Some((own, all)) = own_nodes.zip(server.nodes).filter(|(own, all)| own.cores != all.cores) {
         findings.push(
@@ -81,8 +82,9 @@ pub fn plan(
 
     let pool_workers = plan.facts.peak_workers.filter(|_| plan.facts.max_dop > Some(1)).unwrap_or(0);
     let (remedies, dfos) = (remedies(subject, &advised, dop), plan.tree.map(|tree| tree.dfos()).unwrap_or_default());
-    let planned =
+    let mut planned =
         Planned { facts: plan.facts, dfos, text: hints::brief(&extended), hint: advised.hint, granted_dop, findings };
+    planned.findings.extend(joins::few_partitions(&extended, &planned, dop));
     Ok(Prepared { request, planned, remedies, pool_workers })
 }
 

@@ -50,8 +50,13 @@ impl SafetyRules for OceanBase {
     fn check_measured(&self, tokens: &Tokens, effects: &Effects) -> Result<(), String> {
         let loads_directly =
             tokens.has_pair(&["INSERT"], &["OVERWRITE"]) || has_hint(tokens, "APPEND") || has_hint(tokens, "DIRECT");
-        if tokens.is(0, &["CREATE"]) {
-            Err("CREATE TABLE AS commits on OceanBase, so no rollback undoes it; measure INSERT ... SELECT".into())
+        if tokens.has_pair(&["DATA", "INDEX"], &["DIRECTORY"]) {
+            Err("it writes files on the server".into())
+        } else if effects.ddl.is_some() {
+            // It runs only in the scratch space.
+            Ok(())
+        } else if tokens.is(0, &["CREATE"]) {
+            Err("this CREATE commits on OceanBase, so no rollback undoes it".into())
         } else if effects.creates {
             Err("SELECT ... INTO writes a file or variable, which no rollback undoes".into())
         } else if effects.writes && loads_directly {

@@ -33,7 +33,10 @@ impl WorkerCounter {
         }
         if self.has_audit == Some(true) {
             // Through a proxy only the trace id tells this run from others: session ids differ from node to node.
-            let (run, trace) = pending.make_and_ask(link, |link| link.value::<String>("SELECT last_trace_id()"))?;
+            let (mut run, trace) = pending.make_and_ask(link, |link| link.value::<String>("SELECT last_trace_id()"))?;
+            if let Some(trace) = &trace {
+                run.findings.extend(super::joins::skew(link, trace, planned, run.seconds)?);
+            }
             let audited = trace.map_or(Ok(None), |trace| audited_dop(link, &trace))?;
             return Ok(ServerRun { actual_dop: audited.map(|audited| audited.min(dop)), ..run });
         }

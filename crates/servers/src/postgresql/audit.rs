@@ -54,11 +54,14 @@ pub fn parallel_scans(link: &mut Link, request: &Request) -> Result<Vec<ScannedT
 
 pub fn live_tables(link: &mut Link, subject: &Subject) -> Result<Vec<String>, Failure> {
     // Planning can call a function, so what the text leads to is judged first.
-    let mut reach = Reach { creates: subject.effects.creates, ..Reach::of(&subject.tokens) };
+    let mut reach =
+        Reach { creates: subject.effects.creates || subject.effects.ddl.is_some(), ..Reach::of(&subject.tokens) };
     reach.written.extend(subject.effects.written.iter().map(|table| table.name.to_lowercase()));
     stored_code::follow(link, reach.clone())?;
     let mut read = BTreeSet::new();
-    for (table, node) in table_nodes(link, &Request::plain(&subject.text))? {
+    let nodes =
+        if subject.effects.has_plan() { table_nodes(link, &Request::plain(&subject.text))? } else { Vec::new() };
+    for (table, node) in nodes {
         if node["Node Type"] == "ModifyTable" {
             reach.written.extend(node["Relation Name"].as_str().map(str::to_lowercase));
         } else {

@@ -1,8 +1,10 @@
 //! PostgreSQL, where a setting caps the workers. The leader works too, so DOP d is d - 1 workers.
 
 mod audit;
+mod ddl;
 mod dialect;
 mod driver;
+mod loads;
 mod options;
 mod planning;
 mod replicas;
@@ -13,12 +15,13 @@ mod workers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pxtune_advisor::job::PlannedJoin;
 use pxtune_advisor::record::TargetInfo;
 use pxtune_plan::EngineId;
 
 use crate::Failure;
 use crate::link::Link;
-use crate::safety::Tokens;
+use crate::safety::{Ddl, Tokens};
 use crate::script::Subject;
 use crate::server::{Observed, PendingRun, Prepared, Server, WorkerPool};
 use crate::watch::Watcher;
@@ -90,10 +93,20 @@ impl Server for PostgreSqlServer {
         dop: u32,
         _: &BTreeMap<String, u32>,
     ) -> Result<Prepared, Failure> {
+        match &subject.effects.ddl {
+            Some(Ddl::CreateIndex { table, .. }) => return ddl::plan_index(link, subject, table, dop, self.workers()),
+            Some(Ddl::Truncate { .. }) => return Ok(Prepared::as_written(subject)),
+            Some(Ddl::CreateTableAs { .. }) | None => {}
+        }
         // A subscriber may be sent a large transaction before it is rolled back.
         let decoded = self.replicas.filter(|replicas| subject.effects.creates && replicas.has_decoder);
         let text = decoded.map_or(subject.text.clone(), |replicas| replicas.unlogged(&subject.text, &subject.tokens));
         planning::plan(link, subject, &text, dop, self.workers())
+    }
+
+    /// PostgreSQL reads no hints.
+    fn joins(&self, _: &mut Link, _: &Subject, _: &Prepared) -> Result<Vec<PlannedJoin>, Failure> {
+        Ok(Vec::new())
     }
 
     fn worker_pool(&self) -> Option<WorkerPool> {

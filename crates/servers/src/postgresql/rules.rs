@@ -57,7 +57,10 @@ impl SafetyRules for PostgreSql {
         }
     }
 
-    fn check_measured(&self, _: &Tokens, _: &Effects) -> Result<(), String> {
+    fn check_measured(&self, tokens: &Tokens, effects: &Effects) -> Result<(), String> {
+        if effects.ddl.is_some() && tokens.has_pair(&["INDEX"], &["CONCURRENTLY"]) {
+            return Err("CONCURRENTLY commits by itself, so no rollback undoes it; sweep it without that word".into());
+        }
         Ok(())
     }
 }

@@ -47,7 +47,7 @@ pub struct Reach {
     pub written: BTreeSet<String>,
     /// Each run of operator characters.
     pub operators: BTreeSet<String>,
-    /// Whether it makes a table, which fires event triggers.
+    /// Whether it makes a table or an index, which fires event triggers.
     pub creates: bool,
 }
 
@@ -170,7 +170,7 @@ UNION ALL SELECT 'call', '', proname::text FROM pg_operator JOIN pg_proc p ON p.
 UNION ALL SELECT 'call', '', proname::text FROM types t JOIN pg_cast ON casttarget = t.oid JOIN pg_proc p ON p.oid = castfunc
   WHERE pronamespace <> 'pg_catalog'::regnamespace AND provolatile = 'v'
 UNION ALL SELECT 'call', '', proname::text FROM pg_event_trigger JOIN pg_proc p ON p.oid = evtfoid
-  WHERE {creates} AND evtenabled <> 'D' AND evtevent LIKE 'ddl%' AND (evttags IS NULL OR evttags && ARRAY['CREATE TABLE AS', 'SELECT INTO'])
+  WHERE {creates} AND evtenabled <> 'D' AND evtevent LIKE 'ddl%' AND (evttags IS NULL OR evttags && ARRAY['CREATE TABLE AS', 'SELECT INTO', 'CREATE INDEX'])
 UNION ALL SELECT 'type', '', base.typname::text FROM types t JOIN pg_type base ON base.oid IN (t.typbasetype, t.typelem)
 UNION ALL SELECT 'definition', typname::text, pg_get_constraintdef(c.oid) FROM types t JOIN pg_constraint c ON contypid = t.oid
 UNION ALL SELECT 'definition', t.typname::text, typdefault FROM types t JOIN pg_type USING (oid) WHERE typdefault IS NOT NULL

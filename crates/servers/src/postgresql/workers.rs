@@ -79,7 +79,7 @@ pub fn observe(
     if subject.is_live && last_seconds.is_some_and(|seconds| seconds >= LONG_RUN_SECONDS) {
         return watch(link, pending, settings, watcher).map(Observed::once);
     }
-    let analyse = format!("EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {}", prepared.request.text);
+    let analyse = format!("EXPLAIN (ANALYZE, VERBOSE, BUFFERS, TIMING OFF, FORMAT JSON) {}", prepared.request.text);
     let started = Instant::now();
     let rows = prepared.request.rolled_back(link, subject.is_read_only, |link| {
         link.within(limit, |link| link.query_measured(&analyse, limit))
@@ -89,11 +89,12 @@ pub fn observe(
         .map_err(|error| unreadable_plan(error.into()))?;
     let plan = &explained[0]["Plan"];
     let actual_dop = most_launched(plan).map(|workers| settings.dop_of(workers));
+    let findings = super::loads::findings(plan, actual_dop.unwrap_or(1), seconds, settings.leader_works);
     if with_checksum && !subject.effects.creates {
-        return Ok(Observed { run: ServerRun { actual_dop, ..pending.make(link)? }, times_run: 2 });
+        return Ok(Observed { run: ServerRun { actual_dop, findings, ..pending.make(link)? }, times_run: 2 });
     }
     let rows = plan["Actual Rows"].as_f64().unwrap_or_default().round() as u64;
-    Ok(Observed::once(ServerRun { seconds, rows, actual_dop, is_distorted: true, ..ServerRun::default() }))
+    Ok(Observed::once(ServerRun { seconds, rows, actual_dop, findings, is_distorted: true, ..ServerRun::default() }))
 }
 
 fn watch(

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use sqlparser::ast::{AssignmentTarget, FromTable, ObjectName, Statement, TableFactor, TableObject, TableWithJoins};
 use sqlparser::tokenizer::Token;
 
+use super::Ddl;
 use super::tokens::Tokens;
 use pxtune_sql::{TreePart, walk};
 
@@ -35,6 +36,7 @@ pub struct Effects {
     pub locks: bool,
     /// As by CREATE TABLE AS or SELECT INTO.
     pub creates: bool,
+    pub ddl: Option<Ddl>,
     /// Empty when the text does not tell.
     pub written: Vec<Table>,
     /// Whether every run must give the same values.
@@ -42,7 +44,7 @@ pub struct Effects {
 }
 
 impl Effects {
-    /// Fails for anything but one query or write that a rollback undoes.
+    /// Fails for anything but one query, write or piece of DDL that can be undone, if only in a scratch space.
     pub fn of(tokens: &Tokens) -> Result<Self, String> {
         if tokens.has(&Token::SemiColon) {
             return Err("it holds several statements, and only one can be measured".into());
@@ -51,9 +53,11 @@ impl Effects {
             && (1..4).any(|at| tokens.is(at, &["TABLE"]))
             && tokens.find(&["SELECT"]).is_some();
         let is_query = tokens.is(0, &["SELECT", "WITH", "TABLE", "VALUES"]) || *tokens.token(0) == Token::LParen;
-        if !(is_query || is_create_as || tokens.is(0, &WRITES)) {
+        let ddl = Ddl::of(tokens);
+        if !(is_query || is_create_as || ddl.is_some() || tokens.is(0, &WRITES)) {
             return Err(
-                "only a query, INSERT, REPLACE, UPDATE, DELETE or MERGE is sure to be undone by a rollback".into()
+                "only a query, a write, CREATE TABLE AS, CREATE INDEX or TRUNCATE is sure to be undone afterwards"
+                    .into(),
             );
         }
         let has_write = tokens.positions().any(|at| starts_write(tokens, at));
@@ -64,15 +68,25 @@ impl Effects {
         let names = tokens.names();
         let is_variable = |name: &String| name.starts_with('@');
         let effects = Self {
-            writes: has_write || is_create_as || selects_into,
+            writes: has_write || is_create_as || ddl.is_some() || selects_into,
             locks: tokens.has_pair(&["FOR", "KEY"], &["UPDATE", "SHARE"]) || tokens.has_pair(&["SHARE"], &["MODE"]),
             creates: is_create_as || selects_into,
-            written: if has_write { written_tables(tokens) } else { Vec::new() },
+            written: if has_write {
+                written_tables(tokens)
+            } else {
+                ddl.as_ref().and_then(Ddl::tables_without_plan).unwrap_or_default()
+            },
+            ddl,
             is_repeatable: !UNREPEATABLE.split_whitespace().any(|word| names.contains(word))
                 && !tokens.has_pair(&["DISTINCT"], &["ON"])
                 && !names.iter().any(is_variable),
         };
         tokens.dialect.check_measured(tokens, &effects).map(|()| effects)
+    }
+
+    /// Whether EXPLAIN takes it, or at least its query.
+    pub fn has_plan(&self) -> bool {
+        self.ddl.as_ref().and_then(Ddl::tables_without_plan).is_none()
     }
 
     pub fn is_read_only(&self) -> bool {

@@ -174,12 +174,13 @@ fn ordinary_set_up_passes() {
 #[test]
 fn what_no_rollback_undoes_is_not_measured() {
     for text in [
-        "TRUNCATE t",
+        "DROP TABLE t",
         "COMMIT",
         "CALL p()",
         "UPDATE t SET a = 1; COMMIT",
         "UPDATE t SET a = 1 /*! ; COMMIT */",
-        "CREATE TABLE u AS SELECT * FROM t",
+        "CREATE EXTERNAL TABLE u AS SELECT * FROM t",
+        "CREATE TABLE u DATA DIRECTORY = '/tmp' AS SELECT * FROM t",
         "SELECT * FROM t INTO OUTFILE '/tmp/t'",
         "(SELECT a INTO @a FROM t)",
         "INSERT /*+ append */ INTO u SELECT * FROM t",

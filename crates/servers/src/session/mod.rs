@@ -1,5 +1,6 @@
 //! A sweep's time on one server: connect, prepare a workload, run its statements and undo them, clean up.
 
+mod chain;
 mod runs;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,7 +14,7 @@ use pxtune_advisor::record::TargetInfo;
 
 use crate::address::Address;
 use crate::driver::{Connector, Refused};
-use crate::link::{Link, Route};
+use crate::link::{EarlierStep, Link, Route};
 use crate::recorder::Transcript;
 use crate::script::{Script, Subject, WorkloadText};
 use crate::server::{Prepared, Server};
@@ -32,12 +33,14 @@ pub struct Session {
     /// The limit on the statements of other applications.
     usual_limit: Option<Duration>,
     scratch: Option<String>,
+    /// In a chain on the user's own tables.
+    earlier_steps: Vec<EarlierStep>,
     has_looked_for_leftovers: bool,
     has_warned_of_workers: bool,
     /// By name: each measured statement, or why it is left out.
     subjects: HashMap<String, Result<Arc<Subject>, String>>,
-    /// By the statement's name, its DOP and its tables' own DOPs.
-    prepared: HashMap<(String, u32, BTreeMap<String, u32>), Arc<Prepared>>,
+    /// By the statement's name, its DOP, its tables' own DOPs and its join hints.
+    prepared: HashMap<runs::VariantKey, Arc<Prepared>>,
     times_run: BTreeMap<String, u64>,
     last_seconds: HashMap<String, f64>,
 }
@@ -89,6 +92,7 @@ impl Session {
             options,
             transcript,
             scratch: None,
+            earlier_steps: Vec::new(),
             has_looked_for_leftovers: false,
             has_warned_of_workers: false,
             subjects: HashMap::new(),
@@ -154,7 +158,7 @@ impl Session {
         let (dialect, server, transcript) = (self.link.dialect(), self.server.as_ref(), self.transcript.as_ref());
         let mut setting_up = SettingUp { server, link: &mut self.link, script, progress, transcript };
         setting_up.check_calls()?;
-        if script.needs_scratch {
+        if script.needs_scratch && self.scratch.is_none() {
             if let Some(warning) = server.check_replicas(setting_up.link)? {
                 (self.options.warn)(warning);
             }
@@ -208,6 +212,7 @@ impl Session {
     /// Removes whatever `prepare` made.
     pub fn finish(&mut self) -> Result<(), Failure> {
         self.subjects.clear();
+        self.earlier_steps.clear();
         self.prepared.clear();
         let Some(name) = self.scratch.take() else { return Ok(()) };
         if let Some(transcript) = &self.transcript {

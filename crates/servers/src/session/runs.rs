@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pxtune_advisor::findings::FromServer;
+use pxtune_advisor::job::PlannedJoin;
 use pxtune_advisor::measurements::Planned;
 use pxtune_advisor::record::Remedy;
 
@@ -26,15 +27,24 @@ pub struct Variant<'a> {
     pub dop: u32,
     /// By alias, the tables that get a DOP of their own.
     pub table_dops: &'a BTreeMap<String, u32>,
+    /// Hints that distribute one join otherwise.
+    pub join_hints: &'a [String],
 }
+
+pub type VariantKey = (String, u32, BTreeMap<String, u32>, Vec<String>);
 
 impl Session {
     fn prepared(&mut self, variant: Variant) -> Result<(Arc<Subject>, Arc<Prepared>), Failure> {
         let subject = self.subjects.get(variant.name).cloned().unwrap_or(Err("it was not prepared".into()));
         let subject = subject.map_err(Failure::Statement)?;
-        let key = (variant.name.to_owned(), variant.dop, variant.table_dops.clone());
+        let key = (variant.name.to_owned(), variant.dop, variant.table_dops.clone(), variant.join_hints.to_vec());
         if !self.prepared.contains_key(&key) {
-            let prepared = self.server.plan(&mut self.link, &subject, variant.dop, variant.table_dops);
+            let text =
+                pxtune_sql::step::with_join_hints(&subject.text, self.link.dialect().quoting(), variant.join_hints);
+            let hinted = Subject { text, ..Subject::clone(&subject) };
+            let prepared = self.after_earlier_steps(|session| {
+                session.server.plan(&mut session.link, &hinted, variant.dop, variant.table_dops)
+            });
             let explain = |failure| {
                 if subject.is_live { failure } else { scratch::explain_missing(self.link.dialect(), failure) }
             };
@@ -45,6 +55,11 @@ impl Session {
 
     pub fn plan(&mut self, variant: Variant) -> Result<Planned, Failure> {
         Ok(self.prepared(variant)?.1.planned.clone())
+    }
+
+    pub fn joins(&mut self, variant: Variant) -> Result<Vec<PlannedJoin>, Failure> {
+        let (subject, prepared) = self.prepared(variant)?;
+        self.server.joins(&mut self.link, &subject, &prepared)
     }
 
     /// Ways to apply a DOP other than the hint, as text.
@@ -62,11 +77,13 @@ impl Session {
         let last_seconds = self.last_seconds.get(&subject.name).copied();
         let pending =
             PendingRun { subject: &subject, prepared: &prepared, limit: self.limit, with_checksum, last_seconds };
-        let observed = if checked {
-            self.server.observe(&mut self.link, &pending)
-        } else {
-            pending.make(&mut self.link).map(Observed::once)
-        };
+        let observed = self.after_earlier_steps(|session| {
+            if checked && effects.has_plan() {
+                session.server.observe(&mut session.link, &pending)
+            } else {
+                pending.make(&mut session.link).map(Observed::once)
+            }
+        });
         if effects.writes && !subject.is_live && matches!(observed, Ok(_) | Err(Failure::TimedOut(_))) {
             self.tidy(&subject)?;
         }
@@ -151,6 +168,10 @@ impl Session {
 
     fn tidy(&mut self, subject: &Subject) -> Result<(), Failure> {
         let (dialect, Some(scratch)) = (self.link.dialect(), &self.scratch) else { return Ok(()) };
+        if let Some(undo) = subject.effects.ddl.as_ref().and_then(|ddl| dialect.undo_ddl(ddl)) {
+            // After a timeout there may be nothing to undo. Anything that stays makes the next run fail.
+            crate::link::optional(self.link.execute_outside_transaction(&undo))?;
+        }
         let mut statements = subject.effects.written.iter().filter_map(|table| dialect.tidy(scratch, &table.name));
         statements.try_for_each(|sql| self.link.execute_outside_transaction(&sql))
     }

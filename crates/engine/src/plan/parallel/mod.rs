@@ -57,6 +57,8 @@ pub struct Plan {
     /// As EXPLAIN shows it.
     pub root: Node,
     pub column_names: Vec<String>,
+    /// By `Scan::block`, what a hint calls each query block.
+    pub block_names: Vec<String>,
     pub shortfalls: Vec<Shortfall>,
     /// From a QUERY_TIMEOUT hint.
     pub timeout: Option<Duration>,
@@ -98,7 +100,7 @@ pub fn parallelize(bound: SerialPlan, catalog: &Catalog, settings: &PlanSettings
         let restrictions =
             Restrictions { writes: &writes, merge, traits: &traits, catalog, strict: settings.is_strict() };
         let used = unrunnable.as_ref().and_then(|object| Obstacle::to_pdml(format!("of {object}"), "do without it"));
-        obstacles.extend(used.or_else(|| restrictions.strongest()));
+        obstacles.extend(used.into_iter().chain(restrictions.all()));
         obstacles.extend(pdml::disabled(&hints, settings, &policy));
     }
     let pdml = !writes.is_empty() && obstacles.is_empty();
@@ -140,7 +142,8 @@ pub fn parallelize(bound: SerialPlan, catalog: &Catalog, settings: &PlanSettings
 
     let Planner { shortfalls, notes, .. } = planner;
     let timeout = query_timeout(&hints);
-    Ok(Plan { root, column_names, shortfalls, timeout, dop_sources, notes, admission, unrunnable })
+    let block_names = blocks.iter().map(|block| block.names.first().cloned().unwrap_or_default()).collect();
+    Ok(Plan { root, column_names, block_names, shortfalls, timeout, dop_sources, notes, admission, unrunnable })
 }
 
 fn query_timeout(hints: &Hints) -> Option<Duration> {

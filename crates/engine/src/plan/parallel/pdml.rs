@@ -1,5 +1,7 @@
 //! Whether a write may be parallel DML: what enables it, and what blocks it.
 
+use itertools::Itertools;
+
 use super::PlanSettings;
 use super::dop::Policy;
 use super::hints::Hints;
@@ -83,31 +85,29 @@ pub struct Restrictions<'a> {
 }
 
 impl Restrictions<'_> {
-    /// The restriction that keeps the statement from PDML, the strongest if there are several.
-    pub fn strongest(&self) -> Option<Obstacle> {
-        if self.writes.len() > 1 && !self.merge {
-            return Obstacle::absolute("it changes more than one table", "write one statement for each table");
-        }
-        let found = self
-            .writes
-            .iter()
-            .filter(|write| !matches!(write.action, WriteAction::FillIndex(_)))
-            .flat_map(|write| [self.foreign_key(&write.table.def), self.of_action(write), self.of_sql_mode(write)]);
-        found.flatten().min_by_key(|obstacle| obstacle.allows_partition_wise)
+    /// Every restriction that keeps the statement from PDML, the strongest first.
+    pub fn all(&self) -> Vec<Obstacle> {
+        let several_tables = Obstacle::absolute("it changes more than one table", "write one statement for each table")
+            .filter(|_| self.writes.len() > 1 && !self.merge);
+        let found =
+            self.writes.iter().filter(|write| !matches!(write.action, WriteAction::FillIndex(_))).flat_map(|write| {
+                [self.foreign_keys(&write.table.def), self.of_action(write), vec![self.of_sql_mode(write)]]
+            });
+        let all = several_tables.into_iter().chain(found.flatten().flatten());
+        all.unique_by(|obstacle| obstacle.cause.clone())
+            .sorted_by_key(|obstacle| obstacle.allows_partition_wise)
+            .collect()
     }
 
-    fn foreign_key(&self, table: &TableDef) -> Option<Obstacle> {
+    fn foreign_keys(&self, table: &TableDef) -> Vec<Option<Obstacle>> {
         let refers_to_it = |child: &TableDef| {
-            child.foreign_keys.iter().any(|key| key.parent.to_lowercase() == table.name.to_lowercase())
+            child.name != table.name
+                && child.foreign_keys.iter().any(|key| key.parent.to_lowercase() == table.name.to_lowercase())
         };
-        let cause = match table.foreign_keys.first() {
-            Some(key) => format!("{} has a foreign key to {}", table.name, key.parent),
-            None => {
-                let child = self.catalog.tables.values().find(|child| refers_to_it(&child.def))?;
-                format!("a foreign key of {} refers to {}", child.def.name, table.name)
-            }
-        };
-        Obstacle::absolute(cause, "drop the foreign key while it runs")
+        let own = table.foreign_keys.iter().map(|key| format!("{} has a foreign key to {}", table.name, key.parent));
+        let children = self.catalog.tables.values().filter(|child| refers_to_it(&child.def));
+        let referring = children.map(|child| format!("a foreign key of {} refers to {}", child.def.name, table.name));
+        own.chain(referring).map(|cause| Obstacle::absolute(cause, "drop the foreign key while it runs")).collect()
     }
 
     fn of_sql_mode(&self, write: &Write) -> Option<Obstacle> {
@@ -118,39 +118,55 @@ impl Restrictions<'_> {
         })
     }
 
-    fn of_action(&self, write: &Write) -> Option<Obstacle> {
+    fn of_action(&self, write: &Write) -> Vec<Option<Obstacle>> {
         match &write.action {
-            WriteAction::Insert { on_conflict, .. } => self.of_insert(&write.table, on_conflict),
-            WriteAction::Update { ignore: true, .. } => Obstacle::to_pdml("it is UPDATE IGNORE", "leave out IGNORE"),
-            WriteAction::Update { .. } if self.traits.stamps_update_time => Obstacle::to_pdml(
-                format!("{} has an ON UPDATE CURRENT_TIMESTAMP column", write.table.def.name),
-                "assign that column in the SET clause",
-            ),
-            WriteAction::Update { .. } | WriteAction::Delete { .. } | WriteAction::FillIndex(_) => None,
+            WriteAction::Insert { on_conflict, .. } => vec![
+                Obstacle::absolute("its rows come from VALUES", "insert from a SELECT")
+                    .filter(|_| self.traits.insert_values),
+                Obstacle::absolute("its SELECT assigns a user variable", "leave out the assignment")
+                    .filter(|_| self.traits.assigns_variable),
+                self.supplied_counter(&write.table),
+                of_conflicts(&write.table.def, on_conflict),
+            ],
+            WriteAction::Update { ignore, .. } => vec![
+                Obstacle::to_pdml("it is UPDATE IGNORE", "leave out IGNORE").filter(|_| *ignore),
+                Obstacle::to_pdml(
+                    format!("{} has an ON UPDATE CURRENT_TIMESTAMP column", write.table.def.name),
+                    "assign that column in the SET clause",
+                )
+                .filter(|_| self.traits.stamps_update_time),
+            ],
+            WriteAction::Delete { .. } | WriteAction::FillIndex(_) => Vec::new(),
         }
     }
 
-    fn of_insert(&self, table: &Table, on_conflict: &OnConflict) -> Option<Obstacle> {
-        if self.traits.insert_values {
-            return Obstacle::absolute("its rows come from VALUES", "insert from a SELECT");
-        }
-        if self.traits.assigns_variable {
-            return Obstacle::absolute("its SELECT assigns a user variable", "leave out the assignment");
-        }
+    fn supplied_counter(&self, table: &Table) -> Option<Obstacle> {
         let (placing, table) = (table.partitioner().into_iter().flat_map(partition_columns), &table.def);
         let mut keys = table.primary_key.iter().copied().chain(placing);
         let numbered = keys.find(|column| table.columns[*column].auto_increment);
-        if let Some(column) = numbered.filter(|_| self.traits.supplies_auto_increment && !self.merge) {
-            let name = &table.columns[column].name;
-            let cause = format!("it supplies {name}, an AUTO_INCREMENT column in the primary or partition key");
-            return Obstacle::absolute(cause, "leave that column out of the INSERT");
-        }
-        const ALIGN: &str = "use a plain INSERT, or partition source and target alike and copy the partition key";
-        match on_conflict {
-            OnConflict::Fail => None,
-            OnConflict::Ignore => Obstacle::absolute("it is INSERT IGNORE", "leave out IGNORE"),
-            OnConflict::Replace => Obstacle::to_pdml("it is a REPLACE", ALIGN),
-            OnConflict::Update { .. } => Obstacle::to_pdml("it has ON DUPLICATE KEY UPDATE", ALIGN),
-        }
+        let name = &table.columns[numbered.filter(|_| self.traits.supplies_auto_increment && !self.merge)?].name;
+        let cause = format!("it supplies {name}, an AUTO_INCREMENT column in the primary or partition key");
+        Obstacle::absolute(cause, "leave that column out of the INSERT")
+    }
+}
+
+/// An upsert is never PDML, and can be partition-wise only if every index entry lies with its row.
+fn of_conflicts(table: &TableDef, on_conflict: &OnConflict) -> Option<Obstacle> {
+    let cause = match on_conflict {
+        OnConflict::Fail => return None,
+        OnConflict::Ignore => return Obstacle::absolute("it is INSERT IGNORE", "leave out IGNORE"),
+        OnConflict::Replace => "it is a REPLACE",
+        OnConflict::Update { .. } => "it has ON DUPLICATE KEY UPDATE",
+    };
+    match table.indexes.iter().filter(|index| index.global).map(|index| &index.name).join(" and ").as_str() {
+        "" => Obstacle::to_pdml(
+            cause,
+            "use a plain INSERT, or partition source and target alike and copy the partition key",
+        ),
+        names => Obstacle::to_pdml(
+            format!("{cause}, and the global index {names} rules out a partition-wise write"),
+            "use a plain INSERT, or else make every index local, partition source and target alike and copy the \
+             partition key",
+        ),
     }
 }

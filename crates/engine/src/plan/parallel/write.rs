@@ -42,7 +42,7 @@ impl Planner<'_> {
             self.check_partitions("The write", partitions, input.dop.degree);
             return input.by_partition().under(node);
         }
-        let remedy = obstacles.iter().map(|obstacle| obstacle.remedy).join("; and ");
+        let remedy = obstacles.iter().map(|obstacle| obstacle.remedy).unique().join("; and ");
         let message = format!("The write is serial because {cause}. To make it parallel, {remedy}.");
         if asked.degree > 1 {
             self.fall_short(ShortfallKind::SerialWrite, message);
