@@ -36,6 +36,10 @@ fn simulate(scenario: Scenario, slowdown: f64, machine: f64, random: &mut Xoshir
         Statement { name: format!("s{index}"), points: points.to_vec(), ..Statement::default() }
     });
     Run {
+        server: None,
+        chain: None,
+        total_seconds: None,
+        totals: None,
         format: 1,
         cores: 20,
         basis: Basis::Measured,
