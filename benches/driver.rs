@@ -20,10 +20,6 @@ enum Request {
     },
     /// `check` is a query to run on what the statement leaves.
     Run {
-        server: None,
-        chain: None,
-        total_seconds: None,
-        totals: None,
         sql: String,
         dop: u32,
         check: Option<String>,

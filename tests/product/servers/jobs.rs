@@ -70,7 +70,9 @@ fn own_tables_are_chained_and_left_unchanged(engine: Engine) {
     let sleep = format!("SELECT {}(60)", server.pick("SLEEP", "pg_sleep"));
     let running = Sweep::of(&format!("{job}-- name: wait\n{sleep};"))
         .start(&server.url, "--chain --allow-dml --only wait --dop 1");
-    wait_until("the last step runs", || !server.running("SELECT %(60)").is_empty());
+    wait_until("the last step runs", || {
+        !server.running(server.pick("SELECT /*+ PARALLEL(1) */ SLEEP", "SELECT pg_sleep")).is_empty()
+    });
     running.signal(Signal::INT);
     running.end().with_status(130);
     server.assert_idle();
