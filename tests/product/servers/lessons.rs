@@ -52,20 +52,15 @@ fn seekdb_names_every_obstacle_and_the_remedies_work() {
 #[ignore = "needs PostgreSQL"]
 fn postgresql_shows_skew_and_a_busy_leader() {
     let queries = [
-        "SELECT COUNT(*), MAX(md5(f.n || ' ' || t.n)) FROM t JOIN fan f ON f.key = t.key",
+        "SELECT MAX(md5(n::text || g::text)) FROM t, generate_series(1, CASE WHEN n = 390000 THEN 200000 ELSE 0 END) g",
         "SELECT COUNT(*), MAX(md5(n::text)) FROM t",
         "SELECT md5(n::text) FROM t",
     ];
-    // One row of t matches all of fan, and no other matches any.
-    let workload = format!(
-        "CREATE TABLE t AS SELECT n, n AS key FROM generate_series(1, 400000) n;
-         CREATE TABLE fan AS SELECT n, 390000 AS key FROM generate_series(1, 30000) n;
-         SET enable_mergejoin = off; SET enable_nestloop = off; ALTER TABLE fan SET (parallel_workers = 0);\n{}",
-        named(&queries)
-    );
+    // In the first query, one row of t brings all the work.
+    let workload = format!("CREATE TABLE t AS SELECT n FROM generate_series(1, 400000) n;\n{}", named(&queries));
     let statements =
         Server::shared(Engine::PostgreSql).sweep(&workload, "--dop 4 --cores 4").with_status(0).statements();
-    assert_has(finding(&statements[0], "skew"), "t.key");
+    assert_has(finding(&statements[0], "skew"), "100% of the rows of the Nested Loop");
     assert_eq!([finding(&statements[1], "skew"), finding(&statements[1], "leader-bound")], ["", ""]);
     assert_has(finding(&statements[2], "leader-bound"), "400,000 rows");
 }
