@@ -30,6 +30,9 @@ pub trait Driver: Send {
     fn load(&mut self, into: &str, rows: &[TextRow]) -> Result<(), Failure>;
 
     fn canceller(&self) -> Canceller;
+
+    /// The session's id as the login gave it. A pooler or proxy gives one of its own.
+    fn announced_id(&self) -> u32;
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -137,4 +137,8 @@ impl Driver for Recorder {
     fn canceller(&self) -> Canceller {
         Arc::new(|| ())
     }
+
+    fn announced_id(&self) -> u32 {
+        0
+    }
 }

@@ -30,7 +30,7 @@ impl SettingUp<'_> {
         for action in &self.script.actions {
             let Action::Send { sql, line, .. } = action else { continue };
             let tokens = Tokens::read(sql, self.link.dialect()).map_err(Failure::Fatal)?;
-            if checked.insert(tokens.calls()) {
+            if tokens.is(0, &["SET"]) || checked.insert(tokens.calls()) {
                 self.server.check_calls(self.link, &tokens).map_err(|failure| self.at_line(*line, failure))?;
             }
         }

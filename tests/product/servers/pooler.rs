@@ -104,6 +104,13 @@ fn no_kind_of_sweep_leaves_state_in_a_backend() {
     let ended = moods.start(&format!("{}&options=-csearch_path=moods", server.url), "").end().with_status(0);
     assert_eq!(ended.statements()[0]["rows"], 50000);
 
+    let direct = server.url.replace("port=6432", "port=5432");
+    for seeding in ["SELECT setseed(0.5);", "SET seed = 0.5;"] {
+        let script = format!("CREATE TABLE t (a INT); {seeding}\n-- name: q\nSELECT * FROM t;");
+        assert_has(server.sweep(&script, "").cause(), "pooler");
+        Sweep::of(&script).start(&direct, "").end().with_status(0);
+    }
+
     let set_up = "CREATE TEMP TABLE orders (id INT); SELECT 1 AS id INTO TEMPORARY more;
         CREATE INDEX CONCURRENTLY ON orders (id);
         BEGIN; SET LOCAL work_mem = '9MB'; INSERT INTO orders VALUES (1), (2); COMMIT;

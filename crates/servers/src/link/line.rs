@@ -25,7 +25,7 @@ pub struct Route {
     pub address: Address,
     pub connector: Connector,
     pub interrupt: Arc<AtomicBool>,
-    /// `--timeout`. After it, pxtune checks whether the server is still alive.
+    /// A statement's time limit. After it, pxtune checks whether the server is still alive.
     pub patience: Option<Duration>,
 }
 

@@ -93,6 +93,15 @@ impl Link {
         self.address().dialect
     }
 
+    /// Has this and later connections check that the server is alive when a statement takes longer.
+    pub fn set_patience(&mut self, patience: Option<Duration>) {
+        self.line.route.patience = patience;
+    }
+
+    pub fn announced_id(&mut self) -> Result<u32, Failure> {
+        self.line.call(Wait::Brief, |driver| Ok(driver.announced_id()))
+    }
+
     /// Puts settings in force for all later statements.
     pub fn set(&mut self, settings: &[String]) -> Result<(), Failure> {
         self.execute_all(settings)?;

@@ -174,4 +174,8 @@ impl Driver for MySql {
     fn canceller(&self) -> Canceller {
         self.canceller.clone()
     }
+
+    fn announced_id(&self) -> u32 {
+        self.connection.connection_id()
+    }
 }

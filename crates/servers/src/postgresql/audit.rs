@@ -52,12 +52,12 @@ pub fn parallel_scans(link: &mut Link, request: &Request) -> Result<Vec<ScannedT
     Ok(tables.into_iter().map(|[name, has_option]| ScannedTable { name, has_own_workers: has_option == "t" }).collect())
 }
 
-pub fn live_tables(link: &mut Link, subject: &Subject) -> Result<Vec<String>, Failure> {
+pub fn live_tables(link: &mut Link, subject: &Subject, is_pooled: bool) -> Result<Vec<String>, Failure> {
     // Planning can call a function, so what the text leads to is judged first.
     let mut reach =
         Reach { creates: subject.effects.creates || subject.effects.ddl.is_some(), ..Reach::of(&subject.tokens) };
     reach.written.extend(subject.effects.written.iter().map(|table| table.name.to_lowercase()));
-    stored_code::follow(link, reach.clone())?;
+    stored_code::follow(link, reach.clone(), is_pooled)?;
     let mut read = BTreeSet::new();
     let nodes =
         if subject.effects.has_plan() { table_nodes(link, &Request::plain(&subject.text))? } else { Vec::new() };
@@ -68,7 +68,7 @@ pub fn live_tables(link: &mut Link, subject: &Subject) -> Result<Vec<String>, Fa
             read.insert(table);
         }
     }
-    let followed = stored_code::follow(link, reach)?;
+    let followed = stored_code::follow(link, reach, is_pooled)?;
 
     // Before version 14 a table that was never analysed counts 0 pages, and not -1 rows.
     let unanalysed = link.column(&format!(

@@ -37,14 +37,22 @@ struct PostgreSqlServer {
     version: String,
     settings: BTreeMap<String, String>,
     replicas: Option<Replicas>,
+    is_pooled: bool,
     watcher: Watcher,
 }
 
 impl PostgreSqlServer {
     fn recognise(link: &mut Link) -> Result<Self, Failure> {
         let version = link.column("SHOW server_version")?.concat();
-        let mut server =
-            Self { version, settings: BTreeMap::new(), replicas: Replicas::of(link)?, watcher: Watcher::default() };
+        let backend: Option<u32> = link.value("SELECT pg_backend_pid()")?;
+        let is_pooled = backend.is_some() && backend != Some(link.announced_id()?);
+        let mut server = Self {
+            version,
+            settings: BTreeMap::new(),
+            replicas: Replicas::of(link)?,
+            is_pooled,
+            watcher: Watcher::default(),
+        };
         server.read_settings(link).map(|()| server)
     }
 
@@ -79,11 +87,15 @@ impl Server for PostgreSqlServer {
     }
 
     fn check_calls(&self, link: &mut Link, tokens: &Tokens) -> Result<(), Failure> {
-        stored_code::follow(link, stored_code::Reach { calls: tokens.calls(), ..Default::default() }).map(drop)
+        let mut reach = stored_code::Reach { calls: tokens.calls(), ..Default::default() };
+        if tokens.is(0, &["SET"]) && tokens.is(2, &["seed"]) {
+            reach.calls.insert("setseed".into());
+        }
+        stored_code::follow(link, reach, self.is_pooled).map(drop)
     }
 
     fn audit(&self, link: &mut Link, subject: &Subject) -> Result<Vec<String>, Failure> {
-        audit::live_tables(link, subject)
+        audit::live_tables(link, subject, self.is_pooled)
     }
 
     fn plan(

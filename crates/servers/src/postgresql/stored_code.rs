@@ -73,7 +73,7 @@ impl Reach {
     }
 }
 
-pub fn follow(link: &mut Link, mut reach: Reach) -> Result<Followed, Failure> {
+pub fn follow(link: &mut Link, mut reach: Reach, is_pooled: bool) -> Result<Followed, Failure> {
     let (mut asked, mut triggers) = (Reach::default(), BTreeSet::new());
     while asked != reach {
         asked = reach.clone();
@@ -84,6 +84,10 @@ pub fn follow(link: &mut Link, mut reach: Reach) -> Result<Followed, Failure> {
                 "special table" => {
                     let cause = format!("{name} is a foreign or system table, so a rollback may not undo a write");
                     return Err(Failure::Statement(cause));
+                }
+                "volatile" if is_pooled && name == "setseed" => {
+                    let cause = "it may call setseed, and the pooler would hand that seed on to its other clients";
+                    return Err(Failure::Statement(cause.into()));
                 }
                 "volatile" if HARMLESS.split_whitespace().any(|harmless| harmless == name) => {}
                 "volatile" => {

@@ -180,6 +180,7 @@ impl Session {
         setting_up.send_all()?;
         let own_limit = setting_up.link.value(&dialect.own_statement_limit())?.map(Duration::from_micros);
         self.limit = self.options.timeout.or(own_limit);
+        setting_up.link.set_patience(self.limit);
         self.usual_limit = setting_up.link.value(dialect.usual_statement_limit())?.map(Duration::from_micros);
         // The workload's own SETs must not lift the bounds on waits.
         setting_up.link.set(&dialect.bounds())?;

@@ -30,7 +30,7 @@ pub struct LoggedIn {
 pub struct CancelKey {
     endpoint: Endpoint,
     encryption: Option<Encryption>,
-    process: i32,
+    pub process: i32,
     secret: i32,
 }
 

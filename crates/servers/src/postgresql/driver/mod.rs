@@ -197,4 +197,8 @@ impl Driver for Postgres {
         let key = self.cancel_key.clone();
         Arc::new(move || drop(key.cancel()))
     }
+
+    fn announced_id(&self) -> u32 {
+        self.cancel_key.process.cast_unsigned()
+    }
 }
