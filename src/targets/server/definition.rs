@@ -1,13 +1,12 @@
 //! A server's scratch table as a `TableDef`, which is what the sources of rows go by.
 
-use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
+use anyhow::{Result, ensure};
 use pxtune_servers::{CatalogColumn, CatalogTable};
-use pxtune_sql::schema::{ForeignKey, Referential, TableDef};
+use pxtune_sql::schema::{ColumnDef, ForeignKey, IndexDef, Partitioning, Referential, TableDef};
+use pxtune_sql::statement::{ColumnClause, CreateTable, Definition, Statement, TableChange};
+use pxtune_sql::types::{ColumnType, SqlType};
 use pxtune_sql::{Position, Source};
 use regex::Regex;
-
-use super::load::local_session;
 
 /// The types whose values can be generated.
 const ORDINARY_TYPES: &str = r"^(enum|set)\(|^((tiny|small|medium|big|long)?(int|integer|text)|decimal|numeric|float|real|double|boolean|(var)?char|character|date|datetime|timestamp)\b[^\[]*$";
@@ -28,17 +27,18 @@ pub fn for_generating(mut table: CatalogTable) -> Result<TableDef> {
 }
 
 pub fn whole(table: CatalogTable) -> Result<TableDef> {
-    let mut parts = table.columns.iter().map(column).collect_vec();
-    let is_kept = |name: &String| table.columns.iter().any(|column| column.name == *name);
-    for key in table.unique_keys.iter().filter(|key| key.columns.iter().all(is_kept)) {
-        let kind = if key.is_primary { "PRIMARY KEY" } else { "UNIQUE" };
-        parts.push(format!("{kind} ({})", key.columns.iter().map(|name| quote(name)).join(", ")));
+    let mut definition = TableDef::new(table.name, table.columns.iter().map(column).collect());
+    definition.partitioning = table.partitioning.as_deref().and_then(partitioning);
+    for key in &table.unique_keys {
+        // A key on a column that is left to the server is the server's to keep.
+        let Some(columns) = key.columns.iter().map(|name| definition.column(name)).collect() else { continue };
+        if key.is_primary {
+            definition.primary_key = columns;
+        } else {
+            let (name, global) = (format!("unique_{}", definition.indexes.len()), definition.partitioning.is_some());
+            definition.indexes.push(IndexDef { name, columns, unique: true, global, partitioning: None, parallel: 1 });
+        }
     }
-    let body = parts.join(", ");
-    let defined = define(&body, &table.partitioning.unwrap_or_default()).or_else(|_| define(&body, ""));
-    let defined = defined.with_context(|| format!("cannot load a table like {}", table.name))?;
-    let mut definition = TableDef { name: table.name, ..defined };
-
     for key in table.foreign_keys {
         let pairs =
             key.columns.into_iter().filter_map(|(column, referred)| Some((definition.column(&column)?, referred)));
@@ -61,25 +61,36 @@ pub fn whole(table: CatalogTable) -> Result<TableDef> {
     Ok(definition)
 }
 
-fn quote(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
-}
-
-fn define(body: &str, options: &str) -> Result<TableDef> {
-    let mut session = local_session();
-    session.execute(&Source { text: format!("CREATE TABLE t ({body}) {options}"), position: Position::START })?;
-    Ok(TableDef::clone(&session.catalog.tables["t"].def))
-}
-
 /// A type that pxtune lacks is carried as text, for the server to convert.
-fn column(column: &CatalogColumn) -> String {
-    let is_known = |rest: &str| define(&format!("c {rest}"), "").is_ok();
-    let declared = if is_known(&column.portable_type) { &column.portable_type } else { "TEXT" };
-    let with_default = column.default.as_ref().map(|default| format!("{declared} DEFAULT {default}"));
-    let filled = if column.is_counter {
-        format!("{declared} AUTO_INCREMENT")
-    } else {
-        with_default.filter(|text| is_known(text)).unwrap_or(declared.to_owned())
-    };
-    format!("{} {filled}{}", quote(&column.name), if column.nullable { "" } else { " NOT NULL" })
+fn column(described: &CatalogColumn) -> ColumnDef {
+    let declared =
+        parse_column(&described.portable_type).and_then(|clause| ColumnType::declared(&clause.data_type).ok());
+    let default = described.default.as_ref().filter(|_| !described.is_counter);
+    ColumnDef {
+        nullable: described.nullable && !described.is_counter,
+        default: default.and_then(|default| parse_column(&format!("TEXT DEFAULT {default}"))?.default),
+        auto_increment: described.is_counter,
+        ..ColumnDef::new(described.name.clone(), declared.unwrap_or(ColumnType::holding(SqlType::Text)))
+    }
+}
+
+fn partitioning(clause: &str) -> Option<Partitioning> {
+    let changes = parse_table(&format!("(c INT) {clause}"))?.changes;
+    changes
+        .into_iter()
+        .find_map(|change| if let TableChange::Partition(partitioning) = change { partitioning } else { None })
+}
+
+fn parse_column(declaration: &str) -> Option<ColumnClause> {
+    parse_table(&format!("(c {declaration})"))?.columns.pop()
+}
+
+fn parse_table(body: &str) -> Option<Box<CreateTable>> {
+    match pxtune_sql::parse(&Source { text: format!("CREATE TABLE t {body}"), position: Position::START })
+        .ok()?
+        .statement
+    {
+        Statement::Define(Definition::CreateTable(table)) => Some(table),
+        _ => None,
+    }
 }

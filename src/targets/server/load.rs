@@ -6,7 +6,6 @@ use anyhow::Result;
 use arrow_array::ArrayRef;
 use itertools::Itertools;
 use pxtune_engine::exec;
-use pxtune_engine::session::Session;
 use pxtune_engine::storage::{Catalog, Table};
 use pxtune_engine::types::{ArrayValue, Storing};
 use pxtune_load::generate::demands::Join;
@@ -48,13 +47,11 @@ pub fn fill(tables: &mut ScratchTables, load: &Load, options: DataOptions, progr
     counters.try_for_each(|column| tables.catch_up(&table.name, &column.name))
 }
 
-/// The built-in engine, which only reads definitions and holds keys here.
-pub fn local_session() -> Session {
-    Session::new(exec::Options { check_foreign_keys: false, ..exec::Options::default() })
-}
-
 fn with_table(mut catalog: Catalog, table: TableDef) -> Result<Catalog> {
-    catalog.tables.insert(table.name.to_lowercase(), Table::new(table)?.into());
+    let name = table.name.to_lowercase();
+    // The server may partition by a function that pxtune cannot compute.
+    let bound = Table::new(table.clone()).or_else(|_| Table::new(TableDef { partitioning: None, ..table }))?;
+    catalog.tables.insert(name, bound.into());
     Ok(catalog)
 }
 
@@ -108,5 +105,6 @@ fn copy(tables: &mut ScratchTables, catalog: Catalog, table: TableDef) -> Result
         Ok(stored.try_collect()?)
     };
     let catalog = with_table(catalog, table.clone())?;
-    exec::load(&catalog, &table.name.to_lowercase(), usize::from(!rows.is_empty()), read, &local_session().options)
+    let options = exec::Options { check_foreign_keys: false, ..exec::Options::default() };
+    exec::load(&catalog, &table.name.to_lowercase(), usize::from(!rows.is_empty()), read, &options)
 }

@@ -45,8 +45,10 @@ fn files_and_generated_rows_load(engine: Engine) {
         ("serial", "", "note ILIKE '%' AND '{\"a\": 1}'::jsonb #> '{a}' IS NOT NULL"),
     );
     let sweep = Sweep::of(&format!(
-        "CREATE TABLE makers (id {counter} PRIMARY KEY, note VARCHAR(20), land CHAR(2) NOT NULL DEFAULT 'NZ', since DATE);
+        "CREATE TABLE makers (id {counter} PRIMARY KEY, note VARCHAR(20), land CHAR(2) NOT NULL DEFAULT 'NZ', since DATE,
+           seen TIMESTAMP DEFAULT CURRENT_TIMESTAMP, UNIQUE (note));
          CREATE TABLE items (shelf INT NOT NULL, maker INT NOT NULL, price DECIMAL(6,2), sold BOOLEAN, seen TIMESTAMP NULL, extra JSON,
+           code SMALLINT NOT NULL, UNIQUE (shelf, code),
            FOREIGN KEY (maker) REFERENCES makers (id)) {partitions};
          -- load: makers makers.csv
          -- load: items generate 300
