@@ -210,3 +210,8 @@ fn writes_and_their_tables_are_found() {
     assert!(effects(OCEANBASE, "SELECT (REPLACE(a, 'update', '')), t.delete FROM t").unwrap().is_read_only());
     assert!(!effects(POSTGRESQL, "SELECT * FROM t FOR NO KEY UPDATE").unwrap().is_read_only());
 }
+
+#[test]
+fn a_no_break_space_after_the_keyword_is_named() {
+    assert!(effects(POSTGRESQL, "SELECT\u{a0}1").unwrap_err().contains("no-break space"));
+}

@@ -41,7 +41,17 @@ impl Tokens {
                 _ => tokens.code.push(token),
             }
         }
+        // Servers take it for a letter, so the keyword before it would go unrecognised.
+        if tokens.is_joined_by_odd_blank(0) {
+            return Err(
+                "its first word is followed by a no-break space, which the server does not read as a blank".into()
+            );
+        }
         Ok(tokens)
+    }
+
+    fn is_joined_by_odd_blank(&self, at: usize) -> bool {
+        matches!(self.token(at), Token::Word(word) if word.quote_style.is_none() && word.value.contains(char::is_whitespace))
     }
 
     pub fn part(&self, code: &[TokenWithSpan]) -> Self {
