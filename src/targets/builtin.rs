@@ -294,7 +294,7 @@ impl Target for Builtin {
     fn fixed_cost(&mut self, statement: &NamedStatement, degree: &Degree) -> Option<Execution> {
         let (session, source, _) = self.ready(statement, degree).ok()?;
         let mut emptied = session.clone();
-        emptied.catalog.tables.values_mut().for_each(|table| *table = Arc::new(table.emptied()));
+        emptied.catalog.tables.replace(|table| Some(table.emptied()));
         self.run_on(&emptied, &source, degree.dop, false).ok()
     }
 

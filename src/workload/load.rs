@@ -1,6 +1,6 @@
 //! Carries out a `-- load:` line.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
 use pxtune_engine::error::Error;
 use pxtune_engine::session::Session;
@@ -21,8 +21,9 @@ pub struct DataOptions {
 impl Load {
     /// `catalog` holds the table, and for generated rows the loaded tables that it refers to or is joined with.
     pub fn chunks(&self, catalog: &Catalog, options: DataOptions, interrupt: &Interrupt) -> Result<Box<dyn Chunks>> {
-        let missing = || format!("there is no table {} to load; create it above this line", self.table);
-        let table = catalog.tables.get(&self.table.to_lowercase()).with_context(missing)?;
+        let name = &self.table;
+        ensure!(catalog.has_relation(name), "there is no table {name} to load; create it above this line");
+        let table = catalog.table(name)?;
         Ok(match &self.data {
             Data::Tpch => Box::new(TpchRows::new(&table.def, options.scale, interrupt)?),
             Data::File { path, spelling } => Box::new(Files::new(&table.def, path, *spelling, interrupt)?),

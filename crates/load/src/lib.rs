@@ -52,6 +52,6 @@ pub fn append(
         progress(chunks_done.fetch_add(1, Ordering::Relaxed) + 1, chunks.count());
         Ok(columns)
     };
-    session.catalog = exec::load(&session.catalog, table, chunks.count(), read, &session.options)?;
+    exec::load(&mut session.catalog, table, chunks.count(), read, &session.options)?;
     Ok(loaded.into_inner() as u64)
 }

@@ -16,7 +16,7 @@ use pxtune_sql::types::SqlType;
 
 use crate::columns::{self, Columns};
 use crate::table::number::{self, DecimalMark};
-use crate::table::{Block, Blocks, Escaping, Row, Table, Text, WrongEncoding, date, is_null};
+use crate::table::{Block, Blocks, Escaping, Row, Table, Text, WrongEncoding, date, is_null, is_null_text};
 use crate::{Chunks, Interrupt};
 
 /// Cells take many times the memory of their values, so only this many rows are held as cells.
@@ -38,6 +38,7 @@ pub struct TextFile {
     columns: Columns,
     /// Whether spaces around text are layout, as they are when the header has them too.
     padded: bool,
+    quotes_everything: OnceLock<bool>,
     stated_day_first: Option<bool>,
     proven_day_first: Vec<OnceLock<Option<bool>>>,
 }
@@ -97,6 +98,7 @@ impl TextFile {
             chunks: blocks.left(),
             queue: Mutex::new(Queue { blocks: blocks.enumerate(), waiting: HashMap::new() }),
             padded: file.header.as_ref().is_some_and(is_padded),
+            quotes_everything: OnceLock::new(),
             stated_day_first: spelling.day_first,
             proven_day_first: vec![OnceLock::new(); file.width],
             columns,
@@ -114,12 +116,19 @@ impl TextFile {
         }
         let texts = |array: StringViewArray| Arc::new(array) as ArrayRef;
         let array = match column.column_type.ty {
-            SqlType::Text => each(rows, |row| Ok(row.text(source, self.padded, column.nullable))).map(texts),
+            SqlType::Text => each(rows, |row| Ok(self.text(column, source, row))).map(texts),
             SqlType::Date | SqlType::DateTime { .. } => each(rows, |row| self.microseconds(source, row.cell(source)))
                 .map(|array: TimestampMicrosecondArray| Arc::new(array) as ArrayRef),
             ty => each(rows, |row| self.number(ty, source, row.cell(source))).map(texts),
         };
         array.map_err(|(line, cause)| self.error(Some(line), &column.name, &cause))
+    }
+
+    fn text<'r>(&self, column: &ColumnDef, source: usize, row: &'r Row) -> Option<&'r str> {
+        let cell = if self.padded { row.cell(source) } else { row.untrimmed(source) };
+        let is_meant =
+            || row.is_literal(source) && !self.quotes_everything.get_or_init(|| self.file.quotes_everything());
+        (!is_null_text(cell, column.nullable) || is_meant()).then_some(cell)
     }
 
     fn number<'c>(&self, ty: SqlType, source: usize, cell: &'c str) -> Result<Option<Cow<'c, str>>, String> {

@@ -5,6 +5,7 @@
 
 mod classify;
 mod client_line;
+mod copy;
 pub mod hint;
 mod lexer;
 mod parser;
@@ -18,6 +19,7 @@ mod walk;
 
 pub use classify::{Kind, classify};
 pub use client_line::is_client_line;
+pub use copy::Copied;
 pub use lexer::Quoting;
 pub use parser::parse;
 pub use splice::{Spliced, splice, table_hints};

@@ -20,7 +20,7 @@ pub struct TableDef {
     pub first_auto_increment: i64,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug)]
 pub struct ColumnDef {
     pub name: String,
     pub column_type: ColumnType,
@@ -74,7 +74,7 @@ pub enum TriggerEvent {
 }
 
 /// PARTITION BY as it is written. The engine binds its expressions.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug)]
 pub struct Partitioning {
     pub span: Span,
     pub method: PartitionMethod,
@@ -123,5 +123,35 @@ impl ColumnDef {
     /// A column that may hold NULL and has no default.
     pub fn new(name: String, column_type: ColumnType) -> Self {
         Self { name, column_type, nullable: true, default: None, auto_increment: false, on_update_now: false }
+    }
+}
+
+// Written out, since derived ones are compiled again in every crate that uses them, and all of sqlparser's tree with them.
+
+impl Clone for ColumnDef {
+    fn clone(&self) -> Self {
+        Self { name: self.name.clone(), column_type: self.column_type.clone(), default: self.default.clone(), ..*self }
+    }
+}
+
+impl PartialEq for ColumnDef {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { name, column_type, nullable, default, auto_increment, on_update_now } = self;
+        (name, column_type, default) == (&other.name, &other.column_type, &other.default)
+            && [*nullable, *auto_increment, *on_update_now]
+                == [other.nullable, other.auto_increment, other.on_update_now]
+    }
+}
+
+impl Clone for Partitioning {
+    fn clone(&self) -> Self {
+        Self { keys: self.keys.clone(), partitions: self.partitions.clone(), ..*self }
+    }
+}
+
+impl PartialEq for Partitioning {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { span, method, keys, partitions } = self;
+        (span, method, keys, partitions) == (&other.span, &other.method, &other.keys, &other.partitions)
     }
 }

@@ -104,7 +104,8 @@ fn copy(tables: &mut ScratchTables, catalog: Catalog, table: TableDef) -> Result
         });
         Ok(stored.try_collect()?)
     };
-    let catalog = with_table(catalog, table.clone())?;
+    let mut catalog = with_table(catalog, table.clone())?;
     let options = exec::Options { check_foreign_keys: false, ..exec::Options::default() };
-    exec::load(&catalog, &table.name.to_lowercase(), usize::from(!rows.is_empty()), read, &options)
+    exec::load(&mut catalog, &table.name.to_lowercase(), usize::from(!rows.is_empty()), read, &options)?;
+    Ok(catalog)
 }

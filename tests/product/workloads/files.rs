@@ -84,6 +84,9 @@ fn texts(source: &str, content: &str) -> Result<Vec<String>, String> {
 fn quotes_make_a_text_value_of_what_would_be_null() {
     let file = "id,a\n1,\n2,\"\"\n3,NULL\n\"4\",\"NULL\"\n5,\\N\n6,\"\\N\"\n";
     assert_eq!(texts("", file).unwrap(), ["NULL", "[]", "NULL", "[NULL]", "NULL", "[\\N]"]);
+    let all_quoted = "\"id\",\"a\"\n\"1\",\"\"\n";
+    assert_eq!(texts("", all_quoted).unwrap(), ["NULL"]);
+    assert_eq!(texts("", &format!("{all_quoted}\"2\",\n")).unwrap(), ["[]", "NULL"]);
     let after_quotes = load_into("a TEXT, b TEXT, c TEXT, n INT", "t.csv", b"a,b,c,n\n\"x\"\",y\",\"\",,\"\"\n");
     assert_eq!(after_quotes.unwrap(), ["x\",y||NULL|NULL"]);
     assert_eq!(load_into("a TEXT", "t.csv", b"a\nx\n\"\"\n\ny\n").unwrap(), ["x", "", "y"]);

@@ -1,60 +1,50 @@
-//! Picks rows out of arrays. Arrow's own kernels do the same for every type that it has, which takes a minute to compile.
+//! Picks rows out of arrays.
+//!
+//! Numbers and dates are moved here, so that the default build need not optimise Arrow's kernels for every type that
+//! Arrow has. Text goes through those kernels: only they can move it without checking its encoding again.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use arrow_array::builder::StringViewBuilder;
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, StringViewArray, make_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
-use arrow_data::transform::MutableArrayData;
-use arrow_data::{ArrayData, ByteView};
+use arrow_schema::DataType;
 
-use super::lanes::{INLINE_BYTES, Lanes, array_of};
+use super::lanes::{Lanes, array_of};
 
 /// Rows that are kept in runs of this length, on average, are copied a run at a time.
 const LONG_RUN: usize = 8;
 
-/// The values at `rows`, in that order. Long strings stay in the buffers of `values`.
-pub fn take(values: &ArrayRef, rows: &[u32]) -> ArrayRef {
-    fn lanes<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> Buffer {
-        Buffer::from_vec(rows.iter().map(|row| values[*row as usize]).collect())
-    }
-    let bits = |bits: &BooleanBuffer| BooleanBuffer::collect_bool(rows.len(), |at| bits.value(rows[at] as usize));
-    let nulls = || {
-        let nulls = values.nulls().filter(|nulls| nulls.null_count() > 0)?;
-        Some(NullBuffer::new(bits(nulls.inner()))).filter(|taken| taken.null_count() > 0)
-    };
-    if let Some(truths) = values.as_boolean_opt() {
-        return Arc::new(BooleanArray::new(bits(truths.values()), nulls()));
-    }
-    let taken = match Lanes::of(values) {
-        Lanes::Four(values) => lanes(values, rows),
-        Lanes::Eight(values) => lanes(values, rows),
-        Lanes::Sixteen(values) => lanes(values, rows),
-        Lanes::Text(text) => return take_text(text, rows),
-    };
-    array_of(values.data_type(), taken, nulls())
+/// `None` for text and truth values.
+fn fixed_lanes(values: &ArrayRef) -> Option<Lanes<'_>> {
+    (!matches!(values.data_type(), DataType::Boolean | DataType::Utf8View)).then(|| Lanes::of(values))
 }
 
-/// Through a builder, since an array that is made from bare views checks each string's encoding again.
-fn take_text(text: &StringViewArray, rows: &[u32]) -> ArrayRef {
-    let mut taken = StringViewBuilder::with_capacity(rows.len());
-    for buffer in text.data_buffers().iter() {
-        taken.append_block(buffer.clone());
+/// The values at `rows`, in that order. Long strings stay in the buffers of `values`.
+pub fn take(values: &ArrayRef, rows: &[u32]) -> ArrayRef {
+    /// Four at a time, since the compiler does not unroll a loop that checks bounds.
+    fn lanes<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> Buffer {
+        let at = |row: &u32| values[*row as usize];
+        let (fours, rest) = rows.as_chunks::<4>();
+        let mut taken = Vec::with_capacity(rows.len().div_ceil(4));
+        taken.extend(fours.iter().map(|[a, b, c, d]| [at(a), at(b), at(c), at(d)]));
+        let mut taken = taken.into_flattened();
+        taken.extend(rest.iter().map(at));
+        Buffer::from_vec(taken)
     }
-    let (views, nulls) = (text.views(), text.nulls().filter(|nulls| nulls.null_count() > 0));
-    for row in rows.iter().map(|row| *row as usize) {
-        let ByteView { length, buffer_index, offset, .. } = views[row].into();
-        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            taken.append_null();
-        } else if length <= INLINE_BYTES {
-            taken.append_value(text.value(row));
-        } else {
-            taken.try_append_view(buffer_index, offset, length).expect("the view is that of a valid array");
+    let taken = match fixed_lanes(values) {
+        Some(Lanes::Four(values)) => lanes(values, rows),
+        Some(Lanes::Eight(values)) => lanes(values, rows),
+        Some(Lanes::Sixteen(values)) => lanes(values, rows),
+        _ => {
+            let taken = arrow_select::take::take(values, &UInt32Array::from(rows.to_vec()), None);
+            return taken.expect("Arrow takes text and truth values");
         }
-    }
-    Arc::new(taken.finish())
+    };
+    let nulls = values
+        .nulls()
+        .filter(|nulls| nulls.null_count() > 0)
+        .map(|nulls| NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows[at] as usize))));
+    array_of(values.data_type(), taken, nulls.filter(|nulls| nulls.null_count() > 0))
 }
 
 /// As `take`, with NULL where there is no row.
@@ -65,8 +55,8 @@ pub fn take_or_null(values: &ArrayRef, rows: &[Option<usize>]) -> ArrayRef {
 
 /// Arrays of one type, end to end. There must be at least one.
 pub fn concat(arrays: &[&ArrayRef]) -> ArrayRef {
-    let rows = arrays.iter().map(|array| array.len()).sum();
-    copy_runs(arrays, rows, &mut arrays.iter().map(|array| 0..array.len()).enumerate())
+    let arrays: Vec<&dyn Array> = arrays.iter().map(|array| &***array).collect();
+    arrow_select::concat::concat(&arrays).expect("the arrays have one type")
 }
 
 /// For each pair of an array's number and a row in it, that value.
@@ -79,19 +69,9 @@ pub fn interleave(arrays: &[&ArrayRef], sources: &[(usize, usize)]) -> ArrayRef 
     take(&concat(arrays), &rows)
 }
 
-/// `runs` are pairs of an array's number and rows in it, `rows` in all.
-fn copy_runs(arrays: &[&ArrayRef], rows: usize, runs: &mut dyn Iterator<Item = (usize, Range<usize>)>) -> ArrayRef {
-    let sources: Vec<ArrayData> = arrays.iter().map(|array| array.to_data()).collect();
-    let mut copy = MutableArrayData::new(sources.iter().collect(), false, rows);
-    for (array, run) in runs {
-        copy.try_extend(array, run.start, run.end).expect("a run lies within its array");
-    }
-    make_array(copy.freeze())
-}
-
 /// The rows that a filter keeps, listed once for all the columns that it is applied to.
 pub enum KeptRows {
-    Runs { runs: Vec<Range<usize>>, rows: usize },
+    Runs { runs: Vec<Range<usize>>, rows: usize, keep: BooleanArray },
     Scattered(Vec<u32>),
 }
 
@@ -102,14 +82,19 @@ impl KeptRows {
         let rows = keep.count_set_bits();
         let run_starts: u32 = words().map(|word| (word & !(word << 1)).count_ones()).sum();
         if rows > LONG_RUN * run_starts as usize {
-            return Self::Runs { runs: keep.set_slices().map(|(start, end)| start..end).collect(), rows };
+            return Self::Runs {
+                runs: keep.set_slices().map(|(start, end)| start..end).collect(),
+                rows,
+                keep: keep.clone().into(),
+            };
         }
         let mut scattered = Vec::with_capacity(rows);
         for (mut word, first) in words().zip((0..).step_by(64)) {
-            while word != 0 {
-                scattered.push(first + word.trailing_zeros());
+            scattered.extend((0..word.count_ones()).map(|_| {
+                let lowest = word.trailing_zeros();
                 word &= word - 1;
-            }
+                first + lowest
+            }));
         }
         Self::Scattered(scattered)
     }
@@ -120,16 +105,15 @@ impl KeptRows {
             runs.iter().for_each(|run| kept.extend_from_slice(&values[run.clone()]));
             Buffer::from_vec(kept)
         }
-        let (runs, rows) = match self {
+        let (runs, rows, keep) = match self {
             Self::Scattered(rows) => return take(values, rows),
-            Self::Runs { runs, rows } => (runs, *rows),
+            Self::Runs { runs, rows, keep } => (runs, *rows, keep),
         };
-        let is_plain = values.null_count() == 0 && values.as_boolean_opt().is_none();
-        let kept = match is_plain.then(|| Lanes::of(values)) {
+        let kept = match fixed_lanes(values).filter(|_| values.null_count() == 0) {
             Some(Lanes::Four(values)) => lanes(values, runs, rows),
             Some(Lanes::Eight(values)) => lanes(values, runs, rows),
             Some(Lanes::Sixteen(values)) => lanes(values, runs, rows),
-            _ => return copy_runs(&[values], rows, &mut runs.iter().map(|run| (0, run.clone()))),
+            _ => return arrow_select::filter::filter(values, keep).expect("the filter has a bit for each row"),
         };
         array_of(values.data_type(), kept, None)
     }

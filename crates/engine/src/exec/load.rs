@@ -14,12 +14,12 @@ use pxtune_sql::schema::TableDef;
 /// Appends `chunks` chunks to a table, on all cores and in their order. `read` gives one array for each column, of the
 /// column's own Arrow type; NULL in an auto-increment column takes the next number. Foreign keys are not checked.
 pub fn load<E: From<Error> + Send>(
-    catalog: &Catalog,
+    catalog: &mut Catalog,
     table: &str,
     chunks: usize,
     read: impl Fn(usize) -> Result<Vec<ArrayRef>, E> + Sync,
     options: &Options,
-) -> Result<Catalog, E> {
+) -> Result<(), E> {
     let table = catalog.table(table)?;
     let memory = Memory::new(options.memory_limit, catalog.bytes());
     let mut loads: Vec<_> = table.stores.iter().cloned().map(BulkLoad::new).collect();
@@ -42,9 +42,9 @@ pub fn load<E: From<Error> + Send>(
         }
         loads.iter_mut().try_for_each(|load| load.push(&batches))?;
     }
-    let mut catalog = catalog.clone();
-    catalog.put(table.with_stores(loads.into_iter().map(BulkLoad::finish).collect::<Result<_, _>>()?));
-    Ok(catalog)
+    let loaded = table.with_stores(loads.into_iter().map(BulkLoad::finish).collect::<Result<_, _>>()?);
+    catalog.put(loaded);
+    Ok(())
 }
 
 /// `Table::redefined`, within the memory limit and until Ctrl-C.

@@ -110,9 +110,8 @@ impl Session {
     /// A copy in which nothing that happens leaves a trace here.
     pub fn fork(&self) -> Self {
         let mut fork = self.clone();
-        let numbered =
-            fork.catalog.tables.values_mut().filter(|table| table.def.columns.iter().any(|c| c.auto_increment));
-        numbered.for_each(|table| *table = Arc::new(table.with_own_counters()));
+        let is_numbered = |table: &Table| table.def.columns.iter().any(|column| column.auto_increment);
+        fork.catalog.tables.replace(|table| is_numbered(table).then(|| table.with_own_counters()));
         fork.catalog.sequences.values_mut().for_each(|sequence| *sequence = Arc::new(sequence.detached()));
         fork
     }

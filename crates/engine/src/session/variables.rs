@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::expr::bind::{Environment, constant};
 use crate::plan::names_sequence;
 use crate::types::Value;
+use pxtune_sql::Copied;
 use pxtune_sql::statement::Assignment;
 use pxtune_sql::{is_near_miss, reads_table, suggestion};
 
@@ -152,7 +153,7 @@ impl Session {
         if let ast::Statement::Query(query) = &mut query
             && let ast::SetExpr::Select(select) = &mut *query.body
         {
-            select.projection = vec![ast::SelectItem::UnnamedExpr(expr.clone())];
+            select.projection = vec![ast::SelectItem::UnnamedExpr(expr.copied())];
         }
         Ok(self.ask(&query)?.unwrap_or(Value::Null))
     }

@@ -12,6 +12,7 @@ mod sequence;
 mod statistics;
 mod store;
 mod table;
+mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -24,12 +25,13 @@ use pxtune_sql::suggestion;
 pub use sequence::Sequence;
 pub use store::{RowAddress, SEGMENT_ROWS, Store, by_segment};
 pub use table::Table;
+pub use tables::Tables;
 
 /// The whole database at one moment. A clone is cheap, and is all that a transaction needs to roll back.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
     /// By name in lower case, as are all the others.
-    pub tables: BTreeMap<String, Arc<Table>>,
+    pub tables: Tables,
     pub views: BTreeMap<String, Arc<CreateView>>,
     pub sequences: BTreeMap<String, Arc<Sequence>>,
     /// The tables and their kin that the engine cannot hold, each in words that complete "... is not supported".
@@ -64,6 +66,6 @@ impl Catalog {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.tables.values().flat_map(|table| &table.stores).map(Store::bytes).sum()
+        self.tables.bytes()
     }
 }

@@ -46,9 +46,11 @@ impl RowAddress {
 pub fn by_segment(addresses: &[RowAddress], mut visit: impl FnMut(RowAddress, &[u32], usize)) {
     let offsets: Vec<u32> = addresses.iter().map(|address| address.offset() as u32).collect();
     let mut start = 0;
-    for stretch in addresses.chunk_by(|a, b| a.start() == b.start()) {
-        visit(stretch[0].start(), &offsets[start..start + stretch.len()], start);
-        start += stretch.len();
+    while let Some(segment) = addresses.get(start).map(|address| address.start()) {
+        let rest = &addresses[start..];
+        let rows = rest.iter().position(|address| address.start() != segment).unwrap_or(rest.len());
+        visit(segment, &offsets[start..start + rows], start);
+        start += rows;
     }
 }
 

@@ -16,6 +16,7 @@ use itertools::Either;
 pub(crate) use blocks::{Block, Blocks, Text};
 pub use blocks::{WrongEncoding, line_ends};
 use number::{DecimalMark, Readings};
+pub(crate) use rows::is_null_text;
 pub use rows::{Escaping, Row, is_null};
 use rows::{Format, Rows};
 
@@ -100,6 +101,13 @@ impl Table {
             },
             (Some(number), _) | (None, Some(number)) => Ok(number),
         }
+    }
+
+    /// Whether every cell is in quotes, the header's too, so that quotes tell nothing about a value.
+    pub(crate) fn quotes_everything(&self) -> bool {
+        self.format.escaping == Escaping::Quotes
+            && self.header.as_ref().is_some_and(Row::is_all_literal)
+            && self.rows().map_while(Result::ok).all(|row| row.is_all_literal())
     }
 
     fn mark_for(&self, column: usize) -> Option<DecimalMark> {

@@ -19,6 +19,11 @@ pub fn is_null(cell: &str) -> bool {
     [NULL_MARK].iter().chain(&NULL_WORDS).chain(&NO_FIGURE).any(|spelling| cell.eq_ignore_ascii_case(spelling))
 }
 
+/// Whether a cell spells NULL in a column of text.
+pub(crate) fn is_null_text(cell: &str, nullable: bool) -> bool {
+    cell == NULL_MARK || (nullable && NULL_WORDS.contains(&cell))
+}
+
 /// How a value holds a separator or a line end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Escaping {
@@ -98,11 +103,13 @@ impl Row {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// A cell of a text column; `None` for NULL.
-    pub(crate) fn text(&self, column: usize, trimmed: bool, nullable: bool) -> Option<&str> {
-        let cell = if trimmed { self.cell(column) } else { self.untrimmed(column) };
-        let spells_null = cell == NULL_MARK || (nullable && NULL_WORDS.contains(&cell));
-        (!spells_null || self.literal.contains(&column)).then_some(cell)
+    /// Whether the cell is text whatever it spells.
+    pub(crate) fn is_literal(&self, column: usize) -> bool {
+        self.literal.contains(&column)
+    }
+
+    pub(super) fn is_all_literal(&self) -> bool {
+        self.literal.len() == self.width()
     }
 
     /// Empty, or the rule that database clients draw under a header. A lone `""` is a value.

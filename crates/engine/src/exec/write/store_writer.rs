@@ -24,7 +24,7 @@ impl Marks {
         by_segment(addresses, |segment, offsets, start| {
             let words = self.0.entry(segment).or_insert_with(|| Box::new([0; SEGMENT_ROWS / 64]));
             for (position, offset) in (start..).zip(offsets) {
-                let (word, bit) = (&mut words[*offset as usize / 64], 1 << (offset % 64));
+                let (word, bit) = (&mut words[*offset as usize % SEGMENT_ROWS / 64], 1 << (offset % 64));
                 if *word & bit != 0 {
                     again.push(position);
                 }

@@ -82,18 +82,15 @@ pub fn text_at(texts: &StringViewArray, row: usize) -> &str {
 
 /// Combines two arrays, and says whether `combine` flagged any row. No branch in the loop, so that it vectorises.
 #[inline]
-fn zip_flagged<A: Copy, B: Copy, T: Copy + Default>(
-    left: &[A],
-    right: &[B],
-    combine: impl Fn(A, B) -> (T, bool),
-) -> (Vec<T>, bool) {
+fn zip_flagged<A: Copy, B: Copy, T>(left: &[A], right: &[B], combine: impl Fn(A, B) -> (T, bool)) -> (Vec<T>, bool) {
     #[inline]
-    fn collect<T: Copy + Default>(results: impl ExactSizeIterator<Item = (T, bool)>) -> (Vec<T>, bool) {
-        let (mut values, mut flagged) = (vec![T::default(); results.len()], false);
-        for (slot, (value, flag)) in values.iter_mut().zip(results) {
-            *slot = value;
+    fn collect<T>(results: impl ExactSizeIterator<Item = (T, bool)>) -> (Vec<T>, bool) {
+        let mut flagged = false;
+        let unflagged = |(value, flag): (T, bool)| {
             flagged |= flag;
-        }
+            value
+        };
+        let values = results.map(unflagged).collect();
         (values, flagged)
     }
     match (left, right) {

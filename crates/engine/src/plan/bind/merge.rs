@@ -14,6 +14,7 @@ use crate::expr::Expr;
 use crate::plan::logical::relation::{LogicalJoin, Relation};
 use crate::plan::logical::terms::{self, all, not, not_true};
 use crate::plan::node::{OnConflict, Write, WriteAction};
+use pxtune_sql::Copied;
 
 /// The joined rows, and the writes made of the clauses so far.
 struct Merging {
@@ -35,7 +36,7 @@ impl Binder<'_> {
         let row_id = ChangedTable::of(&target).map_err(|error| error.at(merge.table.span()))?.row_id;
         let inserts = merge.clauses.iter().any(|clause| clause.clause_kind != MergeClauseKind::Matched);
         let kind = if inserts { LogicalJoin::Left } else { LogicalJoin::Inner };
-        let on = ast::JoinConstraint::On((*merge.on).clone());
+        let on = ast::JoinConstraint::On(merge.on.copied());
         let joined = self.join(using, kind, into, &on).map_err(|error| error.at(span))?;
 
         let mut merging = Merging { relation: joined.relation, target, writes: Vec::new() };

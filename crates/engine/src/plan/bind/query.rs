@@ -17,6 +17,7 @@ use crate::plan::logical::relation::{self, LogicalJoin, LogicalOp, Relation};
 use crate::plan::logical::terms;
 use crate::plan::node::{OrderKey, SortKey};
 use crate::types::{SqlType, Value};
+use pxtune_sql::Copied;
 use pxtune_sql::reads_table;
 
 /// How deep queries may nest, through WITH too. MySQL's limit is 63.
@@ -84,7 +85,7 @@ impl Binder<'_> {
             return Err(Error::invalid(format!("not unique table/alias: '{}'", twice.value)).at(twice.span));
         }
         self.named_queries.extend(with.cte_tables.iter().map(|definition| NamedQuery {
-            definition: Rc::new(definition.clone()),
+            definition: Rc::new(definition.copied()),
             frames: self.frames.len(),
             recursive: with.recursive,
             used: false,

@@ -17,6 +17,7 @@ use crate::expr::{Comparator, Expr};
 use crate::plan::logical::decorrelate::Subquery;
 use crate::plan::logical::relation::{self, LogicalOp, Relation};
 use crate::plan::logical::terms;
+use pxtune_sql::Copied;
 
 impl Binder<'_> {
     pub(super) fn select(&mut self, select: &ast::Select, order_by: &[ast::OrderByExpr]) -> Result<Selected> {
@@ -30,7 +31,7 @@ impl Binder<'_> {
             relation = self.separate_names(relation, &mut names);
         }
         self.enter(names, Clause::Where);
-        self.frame().named_windows.clone_from(&select.named_window);
+        self.frame().named_windows = select.named_window.copied();
         let mut relation = self.where_clause(relation, select.selection.as_ref())?;
         self.frame().clause = Clause::Select;
         for item in &select.projection {
@@ -244,8 +245,8 @@ fn refuse_foreign_clauses(select: &ast::Select) -> Result<()> {
 }
 
 fn is_plain(options: &ast::WildcardAdditionalOptions) -> bool {
-    // Tokens take no part in the comparison.
-    *options == ast::WildcardAdditionalOptions::default()
+    // EXCEPT, REPLACE and their kin are all that it can print.
+    options.to_string().is_empty()
 }
 
 fn heading(expr: &ast::Expr) -> String {

@@ -14,6 +14,7 @@ use crate::expr::{Expr, Function};
 use crate::plan::logical::terms;
 use crate::plan::node::{AggregateCall, AggregateFunction, OrderKey};
 use crate::plan::window::{FrameEdge, WindowCall, WindowFrame, WindowFunction};
+use pxtune_sql::Copied;
 
 /// The functions that are not aggregates too.
 pub const NAMES: [&str; 12] = [
@@ -92,7 +93,7 @@ impl Binder<'_> {
             window_frame: None,
         };
         let mut spec = match over {
-            WindowType::WindowSpec(spec) => spec.clone(),
+            WindowType::WindowSpec(spec) => spec.copied(),
             WindowType::NamedWindow(name) => naming(name),
         };
         let mut unused = self.frame().named_windows.iter().collect_vec();
@@ -100,7 +101,7 @@ impl Binder<'_> {
             let fault = |fault: &str| Error::invalid(format!("window '{}' {fault}", name.value)).at(name.span);
             let position = unused.iter().position(|named| same_name(&named.0.value, &name.value));
             let base = match &unused.swap_remove(position.ok_or_else(|| fault("is not defined, or names itself"))?).1 {
-                NamedWindowExpr::WindowSpec(base) => base.clone(),
+                NamedWindowExpr::WindowSpec(base) => base.copied(),
                 NamedWindowExpr::NamedWindow(name) => naming(name),
             };
             let orders_twice = !spec.order_by.is_empty() && !base.order_by.is_empty();

@@ -9,6 +9,7 @@ use crate::expr::bind::constant;
 use crate::plan::node::OrderKey;
 use crate::plan::window::{FrameEdge, WindowFrame};
 use crate::types::{SqlType, Value};
+use pxtune_sql::Copied;
 
 impl Binder<'_> {
     /// `order` is the window's ORDER BY, bound.
@@ -17,8 +18,8 @@ impl Binder<'_> {
             None => WindowFrame { start: FrameEdge::Unbounded, end: FrameEdge::Peers },
             Some(ast::WindowFrame { units, start_bound: start, end_bound }) => {
                 let end = end_bound.as_ref().unwrap_or(&WindowFrameBound::CurrentRow);
-                let is_open_wrongly =
-                    *start == WindowFrameBound::Following(None) || *end == WindowFrameBound::Preceding(None);
+                let is_open_wrongly = matches!(start, WindowFrameBound::Following(None))
+                    || matches!(end, WindowFrameBound::Preceding(None));
                 if is_open_wrongly || side(start) > side(end) {
                     return Err(Error::invalid(format!("a frame cannot run from {start} to {end}")));
                 }
@@ -79,7 +80,7 @@ impl Binder<'_> {
             )));
         }
         let op = if preceding == key.descending { BinaryOperator::Plus } else { BinaryOperator::Minus };
-        let moved = ast::Expr::BinaryOp { left: Box::new(written.clone()), op, right: Box::new(distance.clone()) };
+        let moved = ast::Expr::BinaryOp { left: Box::new(written.copied()), op, right: Box::new(distance.copied()) };
         let is_zero = amount.as_f64() == Some(0.0);
         let limit = if is_zero { key.value.clone() } else { self.expr(&moved)?.unrounded() };
         let ty = Expr::common_type(key.value.ty, limit.ty)?;

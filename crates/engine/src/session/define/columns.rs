@@ -6,7 +6,7 @@ use sqlparser::ast::Ident;
 use super::create::{check_columns, declared_type};
 use super::{column, invalid, same_name, taken};
 use crate::batch::ColumnId;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::exec;
 use crate::expr::Expr;
 use crate::expr::bind::constant;
@@ -15,6 +15,7 @@ use crate::session::Session;
 use crate::storage::Table;
 use crate::storage::partition::Partitioner;
 use crate::types::SqlType;
+use pxtune_sql::Copied;
 use pxtune_sql::schema::{ColumnDef, TableDef};
 use pxtune_sql::statement::{ColumnChange, ColumnPlace};
 
@@ -89,7 +90,7 @@ impl Session {
                 self.edit_column(def, name, |column| column.column_type = column_type)?;
             }
             ColumnChange::SetDefault(name, default) => {
-                self.edit_column(def, name, |column| column.default = default.as_deref().cloned())?;
+                self.edit_column(def, name, |column| column.default = default.as_deref().map(Copied::copied))?;
             }
             ColumnChange::SetNullable(name, nullable) => {
                 self.edit_column(def, name, |column| column.nullable = *nullable)?
@@ -167,8 +168,7 @@ impl Session {
         };
         let name = def.name.clone();
         self.catalog.put(Table::new(def)?);
-        self.catalog = exec::load::<Error>(&self.catalog, &name, segments.len(), read, &self.options)?;
-        Ok(())
+        exec::load(&mut self.catalog, &name, segments.len(), read, &self.options)
     }
 }
 

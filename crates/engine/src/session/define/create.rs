@@ -17,6 +17,7 @@ use crate::session::{Reply, Session};
 use crate::storage::Table;
 use crate::types::{ColumnType, SqlType};
 use pxtune_plan::profile::Profile;
+use pxtune_sql::Copied;
 use pxtune_sql::schema::{ColumnDef, TableDef};
 use pxtune_sql::statement::{ColumnClause, CreateTable};
 
@@ -57,7 +58,7 @@ impl Session {
         create: &CreateTable,
         query: &ast::Query,
     ) -> Result<PreparedPlan> {
-        let select = ast::Statement::Query(Box::new(query.clone()));
+        let select = ast::Statement::Query(Box::new(query.copied()));
         let bound = serial::plan(&select, &self.catalog, &self.environment(), self.settings.is_strict())?;
 
         // As in MySQL, columns that are only declared come first, and a declaration overrides a selected column's type.
@@ -78,7 +79,7 @@ impl Session {
         if let ast::Statement::Insert(insert) = &mut statement {
             insert.table = ast::TableObject::TableName(vec![create.name.clone()].into());
             insert.columns = bound.column_names.iter().map(|name| vec![Ident::with_quote('`', name)].into()).collect();
-            insert.source = Some(Box::new(query.clone()));
+            insert.source = Some(Box::new(query.copied()));
             insert.optimizer_hints.clone_from(&create.hints);
         }
         self.prepare_on(&statement, next.catalog, &self.settings.for_ddl())
@@ -106,7 +107,7 @@ impl Session {
             name: column.name.value.clone(),
             column_type: declared_type(&column.data_type, &column.name)?,
             nullable: column.nullable != Some(false) && !column.auto_increment,
-            default: column.default.clone(),
+            default: column.default.as_ref().map(Copied::copied),
             auto_increment: column.auto_increment,
             on_update_now: column.on_update_now,
         };

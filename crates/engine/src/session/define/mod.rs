@@ -41,6 +41,12 @@ impl Session {
     }
 
     fn defined(&mut self, definition: &Definition) -> Result<(Reply, Option<Profile>)> {
+        // This changes nothing before its last step, so a schema of thousands of tables is not copied for each.
+        if let Definition::CreateTable(table) = definition
+            && table.query.is_none()
+        {
+            return self.create_table(table);
+        }
         let mut next = self.clone();
         let mut outcome = (Reply::Affected(0), None);
         match definition {

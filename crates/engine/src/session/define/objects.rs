@@ -11,6 +11,7 @@ use crate::plan::serial;
 use crate::session::Session;
 use crate::session::query::own_statement;
 use crate::storage::Sequence;
+use pxtune_sql::Copied;
 use pxtune_sql::reads_table;
 use pxtune_sql::statement::{CreateView, Existing, SequenceOptions};
 
@@ -24,7 +25,7 @@ impl Session {
             _ if self.catalog.has_relation(&key) => return Err(taken("table", name)),
             _ => {}
         }
-        self.catalog.views.insert(key, Arc::new(view.clone()));
+        self.catalog.views.insert(key, Arc::new(view.copied()));
 
         // Another schema's tables, such as the server's own, are not in the script.
         let is_foreign = |table: &ast::ObjectName| {
