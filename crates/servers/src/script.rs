@@ -66,6 +66,7 @@ impl<'a> Script<'a> {
         let (mut before_first, mut before_last) = (None, 0);
         for part in &workload.parts {
             match part {
+                WorkloadPart::SetUp(source) if is_for_client_alone(&source.text) => {}
                 WorkloadPart::SetUp(source) => {
                     let line = source.position.line;
                     let place = format!("{}:{line}", workload.name);
@@ -115,6 +116,12 @@ impl<'a> Script<'a> {
         let subjects = measured.into_iter().map(|(name, sql)| (name, subject(name, sql))).collect();
         Ok(Self { workload: workload.name, actions, needs_scratch, warnings, subjects })
     }
+}
+
+/// A line of SQL*Plus or psql, unless it connects elsewhere: skipping that would measure another database's tables.
+fn is_for_client_alone(sql: &str) -> bool {
+    let first = sql.split_whitespace().next().unwrap_or_default().to_lowercase();
+    pxtune_sql::is_client_line(sql) && !["conn", "connect", "\\c", "\\connect"].contains(&first.as_str())
 }
 
 impl Action<'_> {

@@ -105,3 +105,10 @@ fn its_run_count_is_what_oceanbase_receives() {
         assert_eq!(runs() - before, promised_runs(&server, script, flags), "{script} {flags}");
     }
 }
+
+#[test]
+fn a_clients_own_lines_are_not_sent() {
+    let printed = dry_run("mysql", "SET ECHO ON\nPROMPT loading\nSELECT 1;", "").with_status(0).stdout;
+    assert!(printed.contains("-- select_1") && !printed.contains("ECHO") && !printed.contains("PROMPT"), "{printed}");
+    assert_has(dry_run("postgres", "\\connect other\nSELECT 1;", "").cause(), "workload.sql:1: ");
+}
