@@ -38,7 +38,10 @@ impl Database {
             match step {
                 Step::SetUp(source) => drop(session.execute(&source)?),
                 Step::Load(load) => drop(load.run(&mut session, DataOptions { scale, seed: 0 }, &|_, _| {})?),
-                Step::Measure(measured) => statements.push((measured.name, measured.source.text)),
+                Step::Measure(measured) => {
+                    let source = measured.with_values().map_err(anyhow::Error::msg)?;
+                    statements.push((measured.name, source.text));
+                }
             }
         }
         Ok(Self { session, statements })

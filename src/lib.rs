@@ -2,6 +2,7 @@
 //!
 //! The items here keep working in later releases. The `pxtune-*` crates below this one are internal.
 
+mod capture;
 mod cli;
 mod database;
 mod input;

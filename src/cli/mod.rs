@@ -1,6 +1,7 @@
 //! The command line: parse, call, print.
 
 mod advise;
+mod capture;
 mod compare;
 mod completions;
 mod fit;
@@ -40,6 +41,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Sweep(Box<sweep::Args>),
+    Capture(capture::Args),
     Sql(sql::Args),
     Advise(advise::Args),
     Fit(fit::Args),
@@ -88,6 +90,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Sweep(args) => sweep::run(*args),
         Command::Sql(args) => start_loading_threads().and_then(|()| sql::run(args)),
+        Command::Capture(args) => capture::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Report(args) => report::run(args),

@@ -1,5 +1,6 @@
 //! Results for people and programs: terminal, JSON, CSV and HTML.
 
+pub mod capture_text;
 pub mod compare_text;
 mod files;
 mod findings;

@@ -50,6 +50,9 @@ fn identity(step: &Step) -> String {
     match step {
         Step::SetUp(source) => source.text.clone(),
         Step::Measure(statement) if statement.is_left_out => statement.source.text.clone(),
+        Step::Measure(statement) if !statement.bind.is_empty() => {
+            format!("{}: {} {:?}", statement.name, statement.source.text, statement.bind)
+        }
         Step::Measure(statement) => format!("{}: {}", statement.name, statement.source.text),
         Step::Load(Load { table, data: Data::File { path, .. }, .. }) => {
             let version = path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();

@@ -57,7 +57,8 @@ impl Builtin {
 
     /// The statement's own session, and its text at this degree.
     fn ready(&self, statement: &NamedStatement, degree: &Degree) -> Result<(&Session, Source, Spliced), Failure> {
-        let Source { text, position } = &statement.source;
+        let unbound = |cause| self.failure(Error::invalid(cause), statement.source.position);
+        let Source { text, position } = &statement.with_values().map_err(unbound)?;
         let text = sql::step::with_join_hints(text, sql::Quoting::MySql, &degree.join_hints);
         let spliced = match statement.kind {
             Kind::Truncate => Ok(Spliced { text, hint: String::new(), replaced: Vec::new() }),
@@ -106,6 +107,12 @@ impl Builtin {
     fn carry_out(&self, step: &Step, session: &mut Session, progress: LoadProgress) -> Result<Vec<String>, Failure> {
         match step {
             Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {
+                let source = &match step {
+                    Step::Measure(statement) => {
+                        statement.with_values().map_err(|cause| self.failure(Error::invalid(cause), source.position))?
+                    }
+                    _ => source.clone(),
+                };
                 let response = session.execute(source).map_err(|error| self.failure(error, source.position))?;
                 let place = format!("{}:{}", self.workload, source.position.line);
                 Ok(response.warnings.iter().map(|warning| format!("{place}: {warning}")).collect())
@@ -148,9 +155,10 @@ pub fn check_fit(workloads: &[Workload], scale: f64, memory_limit: u64) -> Resul
 pub fn dry_run(workloads: &[Workload], dops: &[u32]) -> anyhow::Result<String> {
     let mut parts = vec![format!("-- Dry run for the built-in engine, at DOP {}.", dops.iter().join(", "))];
     for measured in workloads.iter().flat_map(Workload::measured) {
+        let bound = measured.with_values().map_err(anyhow::Error::msg)?.text;
         let text = match measured.kind {
-            Kind::Truncate => measured.source.text.clone(),
-            _ => sql::splice(&measured.source.text, sql::Quoting::MySql, dops.last().copied().unwrap_or(1), &[])?.text,
+            Kind::Truncate => bound,
+            _ => sql::splice(&bound, sql::Quoting::MySql, dops.last().copied().unwrap_or(1), &[])?.text,
         };
         parts.push(format!("-- name: {}\n{text};", measured.name));
     }
@@ -284,7 +292,7 @@ impl Target for Builtin {
     }
 
     fn table_rows(&self, statement: &NamedStatement) -> Option<u64> {
-        let plan = self.sessions.get(&statement.name)?.plan(&statement.source).ok()?;
+        let plan = self.sessions.get(&statement.name)?.plan(&statement.with_values().ok()?).ok()?;
         let nodes = plan.root.descendants().into_iter();
         let tables = nodes.filter_map(|node| if let Op::Scan(scan) = &node.op { Some(&scan.table) } else { None });
         Some(tables.unique_by(|table| &table.def.name).map(|table| table.row_count()).sum())

@@ -172,6 +172,12 @@ impl Parser {
 }
 
 impl NamedStatement {
+    /// For the built-in engine: the statement with the values of `-- bind:` written into it.
+    pub fn with_values(&self) -> Result<Source, String> {
+        let text = sql::parameters::inline(&self.source.text, Quoting::MySql, &self.bind)?;
+        Ok(Source { text, position: self.source.position })
+    }
+
     pub fn new(name: String, kind: Kind, source: Source) -> Self {
         Self { name, kind, source, today: None, bind: Vec::new(), step: Default::default(), is_left_out: false }
     }

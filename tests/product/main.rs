@@ -3,6 +3,7 @@
 mod support;
 
 mod advise;
+mod capture;
 mod command_line;
 #[cfg(target_os = "linux")]
 mod commands;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
+use pxtune_sql::parameters::Parameter;
 
 use crate::Failure;
 use crate::address::Address;
@@ -20,11 +21,14 @@ pub type Canceller = Arc<dyn Fn() + Send + Sync>;
 pub trait Driver: Send {
     fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Failure>;
 
+    /// Prepares a statement, runs it with these values, and leaves nothing prepared behind.
+    fn query_prepared(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure>;
+
     /// Has the server parse, and not run, a text; it refuses one that holds several statements.
     fn parse_one(&mut self, sql: &str) -> Result<(), Failure>;
 
-    /// Times a statement to its last row, keeping none.
-    fn measure(&mut self, sql: &str, with_checksum: bool) -> Result<Timed, Failure>;
+    /// Times a statement to its last row, keeping none. With parameters, it is a prepared statement.
+    fn measure(&mut self, sql: &str, parameters: &[Parameter], with_checksum: bool) -> Result<Timed, Failure>;
 
     /// `into` is a quoted table with its column list.
     fn load(&mut self, into: &str, rows: &[TextRow]) -> Result<(), Failure>;

@@ -10,6 +10,7 @@ mod address;
 mod checksum;
 mod dialect;
 mod driver;
+mod history;
 mod link;
 mod oceanbase;
 mod postgresql;
@@ -31,6 +32,8 @@ use pxtune_advisor::findings::Finding;
 use pxtune_sql::Quoting;
 
 pub use driver::TextRow;
+pub use history::{History, Log, PastStatement, Relation, RowCount};
+pub use postgresql::log::read_log;
 pub use recorder::Transcript;
 pub use script::{Fill, WorkloadPart, WorkloadText};
 pub use session::{Session, Variant};

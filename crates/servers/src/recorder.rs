@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
+use pxtune_sql::parameters::Parameter;
 
 use crate::Failure;
 use crate::dialect::Dialect;
@@ -104,6 +105,11 @@ fn is_limit(dialect: &dyn Dialect, sql: &str) -> bool {
     sql.trim_end_matches(char::is_numeric) == dialect.statement_limit(None).trim_end_matches(char::is_numeric)
 }
 
+fn with_values(sql: &str, parameters: &[Parameter]) -> String {
+    let values = parameters.iter().map(|parameter| &parameter.literal).join(", ");
+    if parameters.is_empty() { sql.to_owned() } else { format!("{sql}\n-- Prepared, and run with: {values}") }
+}
+
 fn only_plans(sql: &str) -> bool {
     sql.starts_with("EXPLAIN ") && !sql.starts_with("EXPLAIN (ANALYZE")
 }
@@ -118,13 +124,17 @@ impl Driver for Recorder {
         Ok(self.dialect.dry_run_answer(&earlier, sql))
     }
 
+    fn query_prepared(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure> {
+        self.query(&with_values(sql, parameters))
+    }
+
     fn parse_one(&mut self, _: &str) -> Result<(), Failure> {
         Ok(())
     }
 
-    fn measure(&mut self, sql: &str, with_checksum: bool) -> Result<Timed, Failure> {
+    fn measure(&mut self, sql: &str, parameters: &[Parameter], with_checksum: bool) -> Result<Timed, Failure> {
         if !only_plans(sql) {
-            self.record(sql);
+            self.record(&with_values(sql, parameters));
         }
         Ok(Timed { seconds: 0.001, rows: 1, checksum: with_checksum.then_some(0) })
     }

@@ -1,6 +1,7 @@
 //! What a workload will do on a server, settled before anything is sent.
 
 use pxtune_sql::Source;
+use pxtune_sql::parameters::{self, Bound, Parameter};
 
 use crate::Failure;
 use crate::dialect::Dialect;
@@ -19,7 +20,7 @@ pub struct WorkloadText<'a> {
 pub enum WorkloadPart<'a> {
     SetUp(&'a Source),
     Load { table: &'a str, line: u64, fill: Fill<'a> },
-    Measure { name: &'a str, sql: &'a str },
+    Measure { name: &'a str, sql: &'a str, bind: &'a [String] },
 }
 
 /// Makes a table's rows, and writes them.
@@ -44,6 +45,7 @@ pub enum Action<'a> {
 pub struct Subject {
     pub name: String,
     pub text: String,
+    pub parameters: Vec<Parameter>,
     pub tokens: Tokens,
     pub effects: Effects,
     /// Whether it may touch the user's own tables.
@@ -87,10 +89,10 @@ impl<'a> Script<'a> {
                     }
                 }
                 WorkloadPart::Load { table, line, fill } => actions.push(Action::Load { table, line: *line, fill }),
-                WorkloadPart::Measure { name, sql } => {
+                WorkloadPart::Measure { name, sql, bind } => {
                     before_last = actions.len();
                     before_first.get_or_insert(before_last);
-                    measured.push((*name, *sql));
+                    measured.push((*name, *sql, *bind));
                 }
             }
         }
@@ -109,11 +111,11 @@ impl<'a> Script<'a> {
         }
         actions.retain(|action| needs_scratch || action.is(&[SetUp::Setting, SetUp::Computed]));
 
-        let subject = |name: &str, sql: &str| {
+        let subject = |name: &str, sql: &str, values: &[String]| {
             let text = if workload.is_bundled { dialect.bundled_statement(sql)? } else { sql.to_owned() };
-            Subject::new(name, text, dialect, needs_scratch, options)
+            Subject::new(name, parameters::bind(&text, dialect.quoting(), values)?, dialect, needs_scratch, options)
         };
-        let subjects = measured.into_iter().map(|(name, sql)| (name, subject(name, sql))).collect();
+        let subjects = measured.into_iter().map(|(name, sql, values)| (name, subject(name, sql, values))).collect();
         Ok(Self { workload: workload.name, actions, needs_scratch, warnings, subjects })
     }
 }
@@ -133,7 +135,7 @@ impl Action<'_> {
 impl Subject {
     pub fn new(
         name: &str,
-        text: String,
+        Bound { text, parameters }: Bound,
         dialect: &'static dyn Dialect,
         in_scratch: bool,
         options: &crate::ServerOptions,
@@ -157,7 +159,16 @@ impl Subject {
             ));
         }
         let is_read_only = effects.is_read_only() && !options.allow_dml;
-        Ok(Self { name: name.into(), text, tokens, effects, is_live, is_read_only, is_concurrent: options.clients > 1 })
+        Ok(Self {
+            name: name.into(),
+            text,
+            parameters,
+            tokens,
+            effects,
+            is_live,
+            is_read_only,
+            is_concurrent: options.clients > 1,
+        })
     }
 
     /// What its runs do to the user's tables although they are rolled back.

@@ -6,9 +6,11 @@ use std::time::Duration;
 use pxtune_advisor::job::PlannedJoin;
 use pxtune_advisor::measurements::Planned;
 use pxtune_advisor::record::{Remedy, TargetInfo};
+use pxtune_sql::parameters::Parameter;
 
 use crate::checksum;
 use crate::driver::Timed;
+use crate::history::HistoryViews;
 use crate::link::Link;
 use crate::safety::Tokens;
 use crate::script::Subject;
@@ -16,7 +18,7 @@ use crate::{Failure, ServerRun};
 
 const FEW_ROWS: u64 = 1000;
 
-pub trait Server {
+pub trait Server: HistoryViews {
     fn info(&self) -> TargetInfo;
 
     /// The cores that statements with these words in them can use, where the server tells.
@@ -78,6 +80,7 @@ pub struct Request {
     /// Where the settings themselves write, the statement that makes the transaction read-only after them.
     pub late_read_only: Option<&'static str>,
     pub text: String,
+    pub parameters: Vec<Parameter>,
 }
 
 #[derive(Debug, Clone)]
@@ -94,7 +97,7 @@ impl Prepared {
     /// A statement that takes no DOP.
     pub fn as_written(subject: &Subject) -> Self {
         Self {
-            request: Request::plain(&subject.text),
+            request: Request::plain(&subject.text, &subject.parameters),
             planned: Planned::default(),
             remedies: Vec::new(),
             pool_workers: 0,
@@ -132,8 +135,8 @@ impl From<Timed> for ServerRun {
 }
 
 impl Request {
-    pub fn plain(text: &str) -> Self {
-        Self { settings: Vec::new(), late_read_only: None, text: text.to_owned() }
+    pub fn plain(text: &str, parameters: &[Parameter]) -> Self {
+        Self { settings: Vec::new(), late_read_only: None, text: text.to_owned(), parameters: parameters.to_vec() }
     }
 
     /// Does `work` under these settings, in a transaction that is rolled back.
@@ -154,7 +157,13 @@ impl Request {
 
     /// Even EXPLAIN can call functions, so it too runs in a transaction, a read-only one.
     pub fn explain(&self, link: &mut Link, explain: &str) -> Result<String, Failure> {
-        self.rolled_back(link, true, |link| Ok(link.column(&format!("{explain} {}", self.text))?.join("\n")))
+        let rows = self
+            .rolled_back(link, true, |link| link.query_with(&format!("{explain} {}", self.text), &self.parameters))?;
+        Ok(rows
+            .into_iter()
+            .map(|row| row.into_iter().next().flatten().unwrap_or_default())
+            .collect::<Vec<_>>()
+            .join("\n"))
     }
 }
 
@@ -173,7 +182,7 @@ impl PendingRun<'_> {
         let (request, effects) = (&self.prepared.request, &self.subject.effects);
         request.rolled_back(link, self.subject.is_read_only, |link| {
             let (timed, answer) = link.within(self.limit, |link| {
-                Ok((link.measure(&request.text, self.with_checksum, self.limit)?, ask(link)?))
+                Ok((link.measure(&request.text, &request.parameters, self.with_checksum, self.limit)?, ask(link)?))
             })?;
             let sums_tables = self.with_checksum && effects.writes;
             let checksum = if sums_tables { checksum::of_tables(link, &effects.written)? } else { timed.checksum };

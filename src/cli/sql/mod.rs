@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Format, Status, catch_interrupt, note, print, report_error, values, warn};
-use crate::workload::{DataOptions, Load, NamedStatement, Step, Workload};
+use crate::workload::{DataOptions, Load, Step, Workload};
 use pxtune_engine::exec::Options;
 use pxtune_engine::session::Session;
 use pxtune_sql::{Position, Source};
@@ -114,9 +114,11 @@ impl Client {
         script.warnings.iter().for_each(|warning| warn(warning));
         for step in &script.steps {
             let outcome = match step {
-                Step::SetUp(source) | Step::Measure(NamedStatement { source, .. }) => {
-                    self.execute(&script.name, source)
-                }
+                Step::SetUp(source) => self.execute(&script.name, source),
+                Step::Measure(statement) => match statement.with_values() {
+                    Ok(source) => self.execute(&script.name, &source),
+                    Err(cause) => Err(anyhow::anyhow!("{}: {cause}", place(&script.name, statement.source.position))),
+                },
                 Step::Load(load) => self.load(load).with_context(|| place(&script.name, load.position)),
             };
             let Err(error) = outcome else { continue };

@@ -6,6 +6,7 @@ mod load;
 use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::record::{Remedy, TargetInfo};
 use pxtune_servers::{self as servers, ServerRun, Session, Variant, WorkloadPart, WorkloadText};
+use pxtune_sql::{Source, parameters};
 
 use super::{Capabilities, Concurrent, Degree, Execution, Failure, LoadProgress, Planned, Target};
 use crate::workload::{DataOptions, NamedStatement, Step, Workload};
@@ -34,7 +35,9 @@ fn as_text<'a>(workload: &'a Workload, data: DataOptions, progress: LoadProgress
             line: load.position.line,
             fill: Box::new(move |tables| load::fill(tables, load, data, progress)),
         },
-        Step::Measure(statement) => WorkloadPart::Measure { name: &statement.name, sql: &statement.source.text },
+        Step::Measure(statement) => {
+            WorkloadPart::Measure { name: &statement.name, sql: &statement.source.text, bind: &statement.bind }
+        }
     };
     WorkloadText {
         name: &workload.name,
@@ -99,11 +102,15 @@ impl Target for ServerTarget {
         next: &NamedStatement,
         progress: LoadProgress,
     ) -> Result<Vec<String>, Failure> {
+        let quoting = self.session.quoting();
+        // Earlier steps are not timed, so their values can be written into them.
         let unnamed = |step: &Step| match step {
-            Step::Measure(statement) => Step::SetUp(statement.source.clone()),
-            _ => step.clone(),
+            Step::Measure(NamedStatement { source, bind, .. }) => parameters::inline(&source.text, quoting, bind)
+                .map(|text| Step::SetUp(Source { text, position: source.position })),
+            _ => Ok(step.clone()),
         };
-        let steps = earlier.iter().map(unnamed).chain([Step::Measure(next.clone())]).collect();
+        let steps = earlier.iter().map(unnamed).chain([Ok(Step::Measure(next.clone()))]);
+        let steps = steps.collect::<Result<Vec<_>, String>>().map_err(Failure::Statement)?;
         let part = Workload { steps, ..workload.clone() };
         Ok(self.session.advance(&as_text(&part, self.data, progress), progress)?)
     }

@@ -1,6 +1,7 @@
 //! `pxtune sweep --command`.
 
 mod ending;
+mod recipes;
 
 use std::process::Output;
 

@@ -27,6 +27,7 @@ mod dry_run;
 mod frozen;
 mod guards;
 mod harness;
+mod history;
 mod jobs;
 mod lessons;
 mod pooler;

@@ -24,7 +24,7 @@ impl Link {
     ) -> Result<(), Failure> {
         self.begin(read_only)?;
         for EarlierStep { place, sql, .. } in steps {
-            self.within(limit, |link| link.measure(sql, false, limit)).map_err(|failure| match failure {
+            self.within(limit, |link| link.measure(sql, &[], false, limit)).map_err(|failure| match failure {
                 Failure::Statement(_) | Failure::TimedOut(_) => {
                     Failure::Statement(format!("the earlier step at {place} failed: {failure}"))
                 }

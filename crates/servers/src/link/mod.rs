@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use itertools::Itertools;
+use pxtune_sql::parameters::Parameter;
 
 use crate::Failure;
 use crate::address::Address;
@@ -200,20 +201,43 @@ impl Link {
         outcome.and_then(|value| lifted.map(|_| value))
     }
 
-    pub fn measure(&mut self, sql: &str, with_checksum: bool, limit: Option<Duration>) -> Result<Timed, Failure> {
-        let sql = sql.to_owned();
-        self.call(Wait::Measured(limit), move |driver| driver.measure(&sql, with_checksum))
+    pub fn measure(
+        &mut self,
+        sql: &str,
+        parameters: &[Parameter],
+        with_checksum: bool,
+        limit: Option<Duration>,
+    ) -> Result<Timed, Failure> {
+        let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
+        self.call(Wait::Measured(limit), move |driver| driver.measure(&sql, &parameters, with_checksum))
     }
 
     /// A query that runs the measured statement, as EXPLAIN ANALYZE does.
-    pub fn query_measured(&mut self, sql: &str, limit: Option<Duration>) -> Result<Vec<TextRow>, Failure> {
-        self.as_one_step(|link| link.send(Wait::Measured(limit), sql))
+    pub fn query_measured(
+        &mut self,
+        sql: &str,
+        parameters: &[Parameter],
+        limit: Option<Duration>,
+    ) -> Result<Vec<TextRow>, Failure> {
+        self.query_waiting(Wait::Measured(limit), sql, parameters)
+    }
+
+    /// A brief query that may have parameters.
+    pub fn query_with(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure> {
+        self.query_waiting(Wait::Brief, sql, parameters)
+    }
+
+    fn query_waiting(&mut self, wait: Wait, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure> {
+        let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
+        self.call(wait, move |driver| {
+            if parameters.is_empty() { driver.query(&sql) } else { driver.query_prepared(&sql, &parameters) }
+        })
     }
 
     /// A set-up statement, whose rows are not kept.
     pub fn execute_slow(&mut self, sql: &str) -> Result<(), Failure> {
         let sql = sql.to_owned();
-        self.call(Wait::Long, move |driver| driver.measure(&sql, false)).map(drop)
+        self.call(Wait::Long, move |driver| driver.measure(&sql, &[], false)).map(drop)
     }
 
     /// A query that reads whole tables.

@@ -41,7 +41,8 @@ pub fn live_tables(link: &mut Link, subject: &Subject) -> Result<Vec<String>, Fa
     let trail = Trail::of_statement(link, subject)?;
     if let Some(table) = trail.with_hidden_triggers.first() {
         // A trigger that fires, like any stored code that writes, makes the whole plan serial.
-        let (_, plan) = planning::explain(link, &Request::plain(&planning::splice(subject, 2, &[])?.text))?;
+        let (_, plan) =
+            planning::explain(link, &Request::plain(&planning::splice(subject, 2, &[])?.text, &subject.parameters))?;
         if plan.facts.max_dop == Some(1) {
             return Err(Failure::Statement(format!(
                 "its plan is serial, as it would be with a trigger, and this user may not read the triggers of {table} \

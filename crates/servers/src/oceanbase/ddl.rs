@@ -70,7 +70,7 @@ pub fn plan(
     let mut planned = Planned { hint: hinted.hint.clone(), ..Planned::default() };
     let mut read = PlanFacts { shape: Some(Shape::SingleTable), ..PlanFacts::default() };
     if matches!(ddl, Ddl::CreateTableAs { .. }) {
-        let (extended, plan) = planning::explain(link, &Request::plain(query_of(&hinted.text)?))?;
+        let (extended, plan) = planning::explain(link, &Request::plain(query_of(&hinted.text)?, &subject.parameters))?;
         planned.findings = hints::findings(&hinted, &extended, &plan, dop);
         // The query was explained without the write that takes ENABLE_PARALLEL_DML.
         planned.findings.retain(|finding| finding.code() != pxtune_advisor::findings::Code::HintIgnored);
@@ -91,7 +91,12 @@ pub fn plan(
         Remedy { title: "With the hint".into(), sql: terminated(&hinted.text) },
         Remedy { title: "For all DDL of a session".into(), sql: format!("SET _force_parallel_ddl_dop = {dop};") },
     ];
-    Ok(Prepared { request: Request::plain(&hinted.text), planned, remedies, pool_workers: workers })
+    Ok(Prepared {
+        request: Request::plain(&hinted.text, &subject.parameters),
+        planned,
+        remedies,
+        pool_workers: workers,
+    })
 }
 
 /// Of a CREATE TABLE AS.

@@ -7,13 +7,15 @@ use itertools::Itertools;
 use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, Error, OptsBuilder, SslOpts, Value};
+use pxtune_sql::parameters::Parameter;
 
-use super::{OceanBase, cancel};
+use super::{OceanBase, cancel, prepared};
 use crate::Failure;
 use crate::address::{Address, TlsUse, Trust};
 use crate::checksum::{self, Cell};
 use crate::dialect::Syntax;
 use crate::driver::{CONNECT_TIME, Canceller, Connected, Driver, KEEPALIVE, Refused, TextRow, Timed, lost};
+use crate::history::marked;
 
 const ACCESS_DENIED: u16 = 1045;
 const NOT_SUPPORTED: u16 = 1235;
@@ -107,7 +109,7 @@ fn cause(error: &Error) -> String {
     }
 }
 
-fn failure(error: Error) -> Failure {
+pub(super) fn failure(error: Error) -> Failure {
     if matches!(error, Error::MySqlError(_)) { Failure::Statement(cause(&error)) } else { lost(cause(&error)) }
 }
 
@@ -128,6 +130,10 @@ impl Driver for MySql {
         rows.map(|row| Ok(row.map_err(failure)?.unwrap().into_iter().map(text).collect())).collect()
     }
 
+    fn query_prepared(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure> {
+        prepared::query(&mut self.connection, sql, parameters)
+    }
+
     fn parse_one(&mut self, sql: &str) -> Result<(), Failure> {
         // The driver always allows several statements in a text, but a prepared statement is only ever one.
         match self.connection.prep(sql) {
@@ -139,7 +145,11 @@ impl Driver for MySql {
         }
     }
 
-    fn measure(&mut self, sql: &str, with_checksum: bool) -> Result<Timed, Failure> {
+    fn measure(&mut self, sql: &str, parameters: &[Parameter], with_checksum: bool) -> Result<Timed, Failure> {
+        let sql = &*marked(sql, OceanBase.quoting());
+        if !parameters.is_empty() {
+            return prepared::measure(&mut self.connection, sql, parameters, with_checksum);
+        }
         let started = Instant::now();
         let mut result = self.connection.query_iter(sql).map_err(failure)?;
         let is_query = !result.columns().as_ref().is_empty();

@@ -6,11 +6,14 @@ mod ddl;
 mod dialect;
 mod driver;
 mod hints;
+mod history;
 mod joins;
 mod nodes;
 mod obstacles;
 mod planning;
+mod prepared;
 mod rules;
+mod schema;
 mod stored_code;
 mod workers;
 

@@ -55,7 +55,7 @@ pub fn plan(
     // This hint keeps a rolled-back run harmless, so it is no part of the advice.
     let spares_statistics = is_insert_select && server.gathers_statistics_for_good;
     extra_hints.extend(spares_statistics.then(|| NO_STATISTICS.into()));
-    let request = Request::plain(&splice(subject, dop, &extra_hints)?.text);
+    let request = Request::plain(&splice(subject, dop, &extra_hints)?.text, &subject.parameters);
     let (extended, plan) = explain(link, &request)?;
     if extended.lines().any(|line| line.trim_start().starts_with("Direct-mode") && line.contains("is enabled")) {
         return Err(Failure::Statement(DIRECT_LOAD.into()));

@@ -59,8 +59,11 @@ pub fn live_tables(link: &mut Link, subject: &Subject, is_pooled: bool) -> Resul
     reach.written.extend(subject.effects.written.iter().map(|table| table.name.to_lowercase()));
     stored_code::follow(link, reach.clone(), is_pooled)?;
     let mut read = BTreeSet::new();
-    let nodes =
-        if subject.effects.has_plan() { table_nodes(link, &Request::plain(&subject.text))? } else { Vec::new() };
+    let nodes = if subject.effects.has_plan() {
+        table_nodes(link, &Request::plain(&subject.text, &subject.parameters))?
+    } else {
+        Vec::new()
+    };
     for (table, node) in nodes {
         if node["Node Type"] == "ModifyTable" {
             reach.written.extend(node["Relation Name"].as_str().map(str::to_lowercase));

@@ -114,7 +114,7 @@ pub fn plan_index(
     let findings = Vec::from_iter((1..dop - 1).contains(&workers).then(|| by_size.into()));
     let granted_dop = (launched < workers).then_some(launched + 1);
     Ok(Prepared {
-        request: Request { settings, ..Request::plain(&subject.text) },
+        request: Request { settings, ..Request::plain(&subject.text, &subject.parameters) },
         planned: Planned { facts, hint, granted_dop, findings, ..Planned::default() },
         remedies: vec![Remedy { title, sql: format!("BEGIN;\n{statements}\nCOMMIT;") }],
         pool_workers: workers,

@@ -54,9 +54,9 @@ struct Explained {
 }
 
 impl Explained {
-    fn new(link: &mut Link, sql: &str, levers: Levers) -> Result<Self, Failure> {
+    fn new(link: &mut Link, statement: &Request, levers: Levers) -> Result<Self, Failure> {
         let late_read_only = (!levers.tables.is_empty()).then_some("SET TRANSACTION READ ONLY");
-        let request = Request { settings: levers.statements(), late_read_only, text: sql.to_owned() };
+        let request = Request { settings: levers.statements(), late_read_only, ..statement.clone() };
         let text = request.explain(link, "EXPLAIN")?;
         let plan = pxtune_plan::read_plan(&text).map_err(unreadable_plan)?;
         Ok(Self { levers, request, text, workers: plan.workers_planned.unwrap_or(0), plan })
@@ -64,7 +64,7 @@ impl Explained {
 
     /// Takes the plan that these levers give, if it has more workers.
     fn raise(&mut self, link: &mut Link, levers: Levers) -> Result<(), Failure> {
-        let other = Self::new(link, &self.request.text, levers)?;
+        let other = Self::new(link, &self.request, levers)?;
         if other.workers > self.workers {
             *self = other;
         }
@@ -85,9 +85,10 @@ pub fn plan(
     dop: u32,
     settings: WorkerSettings,
 ) -> Result<Prepared, Failure> {
+    let statement = Request::plain(sql, &subject.parameters);
     let wanted = settings.workers_for(dop);
     let reachable = wanted.min(settings.launchable().unwrap_or(wanted));
-    let mut chosen = Explained::new(link, sql, Levers { workers: wanted, ..Levers::default() })?;
+    let mut chosen = Explained::new(link, &statement, Levers { workers: wanted, ..Levers::default() })?;
     if chosen.workers < wanted {
         chosen.raise(link, Levers { has_zero_costs: true, ..chosen.levers.clone() })?;
     }
@@ -122,7 +123,8 @@ pub fn plan(
         let figures = FromServer::WorkerProcessesTooFew { planned: planned_dop, granted };
         findings.push(Finding { fix: vec![settings.budget_sql(chosen.workers.into())], ..figures.into() });
     }
-    if chosen.workers > 0 && Explained::new(link, sql, Levers::default())?.compilation() != chosen.compilation() {
+    if chosen.workers > 0 && Explained::new(link, &statement, Levers::default())?.compilation() != chosen.compilation()
+    {
         findings.push(Finding { fix: vec!["SET jit = off;".into()], ..FromServer::CompilationDiffers { dop }.into() });
     }
     if subject.tokens.comments.iter().any(|comment| comment.starts_with('+')) {

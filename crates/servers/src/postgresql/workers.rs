@@ -82,7 +82,7 @@ pub fn observe(
     let analyse = format!("EXPLAIN (ANALYZE, VERBOSE, BUFFERS, TIMING OFF, FORMAT JSON) {}", prepared.request.text);
     let started = Instant::now();
     let rows = prepared.request.rolled_back(link, subject.is_read_only, |link| {
-        link.within(limit, |link| link.query_measured(&analyse, limit))
+        link.within(limit, |link| link.query_measured(&analyse, &prepared.request.parameters, limit))
     })?;
     let seconds = started.elapsed().as_secs_f64();
     let explained: Value = serde_json::from_str(&rows.into_iter().flatten().flatten().join("\n"))

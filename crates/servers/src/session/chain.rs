@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pxtune_sql::Source;
+use pxtune_sql::parameters::{self, Bound};
 
 use super::Session;
 use crate::Failure;
@@ -61,10 +62,11 @@ impl Session {
                 WorkloadPart::Load { table, line, fill } => {
                     script.actions.push(Action::Load { table, line: *line, fill })
                 }
-                WorkloadPart::Measure { name, sql } => {
+                WorkloadPart::Measure { name, sql, bind } => {
                     self.carry_out(&mut script, progress)?;
-                    let subject =
-                        spelt(sql).and_then(|sql| Subject::new(name, sql, dialect, in_scratch, &self.options));
+                    let subject = spelt(sql)
+                        .and_then(|sql| parameters::bind(&sql, dialect.quoting(), bind))
+                        .and_then(|bound| Subject::new(name, bound, dialect, in_scratch, &self.options));
                     // The first step was admitted, with its warnings, when the job was prepared.
                     let was_admitted = self.subjects.drain().any(|(earlier, _)| earlier == *name);
                     let admitted = subject.map_err(Failure::Statement).and_then(|subject| {
@@ -125,7 +127,8 @@ impl Session {
                 return Ok(Some(Action::Send { sql: dialect.confine_set_up(&step.sql, &tokens).0, line, kind }));
             }
             _ => {
-                let subject = Subject::new(place, step.sql.clone(), dialect, false, &self.options);
+                let bound = Bound { text: step.sql.clone(), parameters: Vec::new() };
+                let subject = Subject::new(place, bound, dialect, false, &self.options);
                 let subject = subject.map_err(Failure::Statement)?;
                 let was_measured = self.subjects.values().flatten().any(|measured| measured.text == subject.text);
                 if !was_measured {

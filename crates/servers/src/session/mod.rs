@@ -1,6 +1,7 @@
 //! A sweep's time on one server: connect, prepare a workload, run its statements and undo them, clean up.
 
 mod chain;
+mod history;
 mod runs;
 
 use std::collections::{BTreeMap, HashMap};

@@ -107,7 +107,9 @@ impl Session {
     pub fn time_planning(&mut self, variant: Variant) -> Result<f64, Failure> {
         let (request, limit) = (self.prepared(variant)?.1.request.clone(), self.limit);
         let explain = format!("EXPLAIN {}", request.text);
-        Ok(request.rolled_back(&mut self.link, true, |link| link.measure(&explain, false, limit))?.seconds)
+        Ok(request
+            .rolled_back(&mut self.link, true, |link| link.measure(&explain, &request.parameters, false, limit))?
+            .seconds)
     }
 
     /// Has `clients` connections each run a query `repeats` times, all at once. Returns the time in all, and the runs.
@@ -124,7 +126,9 @@ impl Session {
         self.make_way(&subject, prepared.pool_workers.saturating_mul(clients))?;
         let mut links = (0..clients).map(|_| self.link.twin()).collect::<Result<Vec<_>, _>>()?;
         let (request, limit) = (&prepared.request, self.limit);
-        let repeat = |link: &mut Link| (0..repeats).map(|_| link.measure(&request.text, false, limit)).collect();
+        let repeat = |link: &mut Link| {
+            (0..repeats).map(|_| link.measure(&request.text, &request.parameters, false, limit)).collect()
+        };
         let client = |link: &mut Link| -> Result<Vec<Timed>, Failure> {
             request.rolled_back(link, true, |link| link.within(limit, repeat))
         };

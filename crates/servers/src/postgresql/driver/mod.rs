@@ -5,6 +5,7 @@
 
 mod certificate;
 mod login;
+mod prepared;
 mod wire;
 
 use std::sync::Arc;
@@ -13,14 +14,16 @@ use std::{fmt, io};
 
 use fallible_iterator::FallibleIterator;
 use itertools::Itertools;
-use postgres_protocol::IsNull;
 use postgres_protocol::message::backend::{DataRowBody, ErrorResponseBody, Message};
 use postgres_protocol::message::frontend;
+use pxtune_sql::Quoting;
+use pxtune_sql::parameters::Parameter;
 
 use crate::Failure;
 use crate::address::Address;
 use crate::checksum::{self, Cell};
 use crate::driver::{Canceller, Connected, Driver, Refused, TextRow, Timed, lost};
+use crate::history::marked;
 use login::{CancelKey, LoggedIn};
 use wire::Wire;
 
@@ -81,6 +84,18 @@ impl fmt::Display for ServerError {
 }
 
 impl Postgres {
+    fn rows(&mut self, write: impl FnOnce(&mut bytes::BytesMut) -> io::Result<()>) -> Result<Vec<TextRow>, Failure> {
+        let mut rows = Vec::new();
+        let text = |value: Option<&[u8]>| value.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let read = |message, _: &mut Wire| {
+            if let Message::DataRow(row) = message {
+                rows.push(values(&row)?.into_iter().map(text).collect());
+            }
+            Ok(())
+        };
+        self.exchange(write, read).map(|()| rows)
+    }
+
     /// Sends the messages that `write` makes, and shows `read` each answer until the server is ready again.
     fn exchange(
         &mut self,
@@ -129,30 +144,19 @@ fn cell(value: Option<&[u8]>, type_id: u32) -> Cell<'_> {
 
 impl Driver for Postgres {
     fn query(&mut self, sql: &str) -> Result<Vec<TextRow>, Failure> {
-        let mut rows = Vec::new();
-        let text = |value: Option<&[u8]>| value.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        let read = |message, _: &mut Wire| {
-            if let Message::DataRow(row) = message {
-                rows.push(values(&row)?.into_iter().map(text).collect());
-            }
-            Ok(())
-        };
-        self.exchange(|out| frontend::query(sql, out), read).map(|()| rows)
+        self.rows(|out| frontend::query(&marked(sql, Quoting::PostgreSql), out))
+    }
+
+    fn query_prepared(&mut self, sql: &str, parameters: &[Parameter]) -> Result<Vec<TextRow>, Failure> {
+        self.rows(|out| prepared::write(&marked(sql, Quoting::PostgreSql), parameters, out))
     }
 
     fn parse_one(&mut self, sql: &str) -> Result<(), Failure> {
         self.exchange(|out| frontend::parse("", sql, [], out).map(|()| frontend::sync(out)), |_, _| Ok(()))
     }
 
-    fn measure(&mut self, sql: &str, with_checksum: bool) -> Result<Timed, Failure> {
-        // Rows come as text, which every type can give. A row limit on Execute would keep the workers from starting.
-        let write = |out: &mut bytes::BytesMut| {
-            frontend::parse("", sql, [], out)?;
-            frontend::bind("", "", [], [(); 0], |(), _| Ok(IsNull::Yes), [], out)
-                .map_err(|_| io::ErrorKind::InvalidInput)?;
-            frontend::describe(b'P', "", out)?;
-            frontend::execute("", 0, out).map(|()| frontend::sync(out))
-        };
+    fn measure(&mut self, sql: &str, parameters: &[Parameter], with_checksum: bool) -> Result<Timed, Failure> {
+        let write = |out: &mut bytes::BytesMut| prepared::write(&marked(sql, Quoting::PostgreSql), parameters, out);
         let (mut type_ids, mut rows, mut sum) = (Vec::new(), 0, 0);
         let read = |message, _: &mut Wire| {
             match message {
