@@ -1,20 +1,31 @@
 #!/usr/bin/env python3
-"""Prints how steady the 20-core advice is: run to run, recorded on one core, and found by --adaptive.
+"""Prints how steady the 20-core advice is: between seeds, between copies of a statement, and on one core.
 
     benches/advice_check.py target/release/pxtune
 
-It needs two idle cores and takes about ten minutes. Further arguments, such as --scale 0.1, go to every sweep.
+It needs two idle cores and takes about five minutes. Further arguments, such as --scale 0.1, go to every sweep.
 """
 
 import argparse
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
 
 from sweeps import Sweep, sweep, table
 
+STANDARD = Path(__file__).resolve().parent.parent / "workloads" / "standard.sql"
+COPIED, COPIES = "join_update", 6
 
-def steps_apart(sweeps: list[Sweep], name: str) -> int:
-    dops = sorted(sweeps[0].times(name))
-    positions = [dops.index(one.advised(name)) for one in sweeps]
-    return max(positions) - min(positions)
+
+def is_clear(one: Sweep, name: str) -> bool:
+    return bool(one.statements[name]["advice"]["verdict"] == "clear")
+
+
+def copies_of_one_statement() -> str:
+    set_up, *parts = re.split(r"(?m)^-- name: (\w+)\n", STANDARD.read_text())
+    sql = parts[parts.index(COPIED) + 1]
+    return str(set_up) + "".join(f"-- name: copy_{number}\n{sql}" for number in range(COPIES))
 
 
 def main() -> None:
@@ -25,33 +36,29 @@ def main() -> None:
     def on(cpus: int, *flags: str) -> Sweep:
         return sweep(arguments.pxtune, cpus, "--cores", "20", *extra, *flags)
 
-    full = [on(2) for _ in range(3)]
-    one_core, adaptive = on(1), on(2, "--adaptive")
-    everything = [*full, one_core, adaptive]
-    # `filter` is the one statement of the standard set that the 12 reference statements lack.
-    names = [name for name in full[0].statements if name != "filter"]
-
-    def shown(one: Sweep, name: str) -> str:
-        return f"{one.advised(name)}{'' if one.statements[name]['advice']['verdict'] == 'clear' else '?'}"
-
-    rows = [[name, *(shown(one, name) for one in everything)] for name in full[0].statements]
-    rows += [[f"shape {shape}", *(str(one.shapes[shape]) for one in everything)] for shape in full[0].shapes]
+    seeds = [on(2, "--seed", str(seed)) for seed in (1, 2, 3)]
+    everything = [*seeds, on(1)]
+    names, shapes = list(seeds[0].statements), list(seeds[0].shapes)
+    rows = [
+        [name, *(f"{one.advised(name)}{'' if is_clear(one, name) else '?'}" for one in everything)] for name in names
+    ]
+    rows += [[f"shape {shape}", *(str(one.shapes[shape]) for one in everything)] for shape in shapes]
+    rows.append(["clear", *(str(sum(is_clear(one, name) for name in names)) for one in everything)])
     rows.append(["runs", *(str(one.runs()) for one in everything)])
     rows.append(["seconds", *(f"{one.seconds:.0f}" for one in everything)])
     rows.append(["peak GiB", *(f"{one.peak_bytes / 2**30:.1f}" for one in everything)])
-    table(["advised DOP (? inconclusive)", "run 1", "run 2", "run 3", "on one core", "--adaptive"], rows)
+    table(["advised DOP (? inconclusive)", "seed 1", "seed 2", "seed 3", "on one core"], rows)
 
-    agreeing = sum(steps_apart(full, name) <= 1 for name in names)
-    print(f"Three runs agree within one step for {agreeing} of {len(names)} statements.")
-    alike = sum(steps_apart([full[0], one_core], name) <= 1 for name in names)
-    print(f"Recorded on one core, the advice is within one step of run 1's for {alike}.")
-    for number, one in enumerate(full, 1):
-        ranges = {name: one.statements[name]["advice"]["range"] for name in names}
-        tying = sum(low <= adaptive.advised(name) <= high for name, (low, high) in ranges.items())
-        print(f"--adaptive takes {adaptive.runs() / one.runs():.0%} of run {number}'s runs, and ties for {tying}.")
+    statements = sum(len({one.advised(name) for one in seeds}) == 1 for name in names)
+    alike = sum(len({one.shapes[shape] for one in seeds}) == 1 for shape in shapes)
+    print(
+        f"The seeds agree for {statements} of {len(names)} statements and {alike} of {len(shapes)} shapes.", flush=True
+    )
 
-    crowded = on(2, "--only", "scan", "--clients", "8", "--runs", "5")
-    print(f"scan gets DOP {full[0].advised('scan')} with one client and {crowded.advised('scan')} with eight.")
+    with tempfile.NamedTemporaryFile("w", suffix=".sql") as file:
+        print(copies_of_one_statement(), file=file, flush=True)
+        copies = on(2, file.name)
+    print(f"{COPIES} copies of {COPIED}, by DOP: {dict(Counter(map(copies.advised, copies.statements)))}")
 
 
 if __name__ == "__main__":

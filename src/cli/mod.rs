@@ -1,6 +1,7 @@
 //! The command line: parse, call, print.
 
 mod advise;
+mod calibrate;
 mod capture;
 mod compare;
 mod completions;
@@ -12,6 +13,7 @@ mod signals;
 mod sql;
 mod sweep;
 mod values;
+mod what_if;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -42,6 +44,7 @@ struct Cli {
 enum Command {
     Sweep(Box<sweep::Args>),
     Capture(capture::Args),
+    Calibrate(calibrate::Args),
     Sql(sql::Args),
     Advise(advise::Args),
     Fit(fit::Args),
@@ -91,6 +94,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Sweep(args) => sweep::run(*args),
         Command::Sql(args) => start_loading_threads().and_then(|()| sql::run(args)),
         Command::Capture(args) => capture::run(args),
+        Command::Calibrate(args) => calibrate::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Report(args) => report::run(args),

@@ -8,9 +8,13 @@ use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::Run;
 
 use super::goal::{DEFAULT_TOLERANCE_PERCENT, GoalFlags};
+use super::what_if::WhatIfFlags;
 use super::{Status, Usage, note, print, values, warn};
+use crate::input::costs;
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun, read_measurements};
 use crate::report;
+use pxtune_advisor::conclude::Question;
+use pxtune_advisor::measurements::Conditions;
 
 /// Draw a saved run again, or advise again from its measurements
 ///
@@ -36,6 +40,8 @@ pub struct Args {
     cores: Option<u32>,
     #[command(flatten)]
     goal: GoalFlags,
+    #[command(flatten)]
+    what_if: WhatIfFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,10 +54,14 @@ enum ReportFormat {
 
 pub fn run(args: Args) -> Result<Status> {
     let saved = open(&args.run)?;
-    let changes = args.goal.given().chain(args.cores.map(|_| "--cores")).join(", ");
+    let changes = args.goal.given().chain(args.what_if.given()).chain(args.cores.map(|_| "--cores")).join(", ");
     let advised_again = match saved.measurements_path() {
         _ if changes.is_empty() => None,
-        Some(path) => Some(advise(&path, args.cores.or(Some(saved.run.cores)), args.goal.change(saved.run.goal()))?),
+        Some(path) => {
+            let (cores, goal) = (args.cores.unwrap_or(saved.run.cores), args.goal.change(saved.run.goal()));
+            let what_if = args.what_if.change(saved.run.what_if())?;
+            Some(advise(&path, |_| Question { cores, goal, what_if, usual_prices: None })?)
+        }
         None => {
             warn(&format!(
                 "cannot advise again with {changes}: the {MEASUREMENTS_FILE} of this sweep is not beside {}. This is the \
@@ -80,19 +90,23 @@ fn open(path: &Path) -> Result<SavedRun> {
     let path = if path.is_dir() { path.join(RUN_FILE) } else { path.to_owned() };
     let measurements = path.with_file_name(MEASUREMENTS_FILE);
     if path.ends_with(RUN_FILE) && !path.exists() && measurements.is_file() {
-        return Ok(SavedRun { run: advise(&measurements, None, Goal::within(DEFAULT_TOLERANCE_PERCENT))?, path });
+        return Ok(SavedRun {
+            run: advise(&measurements, |swept| Question::of(swept, Goal::within(DEFAULT_TOLERANCE_PERCENT)))?,
+            path,
+        });
     }
     SavedRun::open(&path)
 }
 
-/// Without `cores`, for those that the sweep was made for.
-fn advise(measurements: &Path, cores: Option<u32>, goal: Goal) -> Result<Run> {
+fn advise(measurements: &Path, ask: impl FnOnce(&Conditions) -> Question) -> Result<Run> {
     let (measurements, _) = read_measurements(measurements)?;
-    let swept_cores = measurements.conditions.cores;
-    let conclusion = pxtune_advisor::conclude(&measurements, cores.unwrap_or(swept_cores), goal).map_err(|_| {
+    let question =
+        Question { usual_prices: Some(costs::compiled_in().costs.prices()), ..ask(&measurements.conditions) };
+    let conclusion = pxtune_advisor::conclude(&measurements, question).map_err(|_| {
         Usage(format!(
-            "--cores: these runs were timed by the wall clock and recorded no work, so they hold only for the \
-             {swept_cores} cores that they ran on"
+            "--cores, --grow and --like restate the built-in engine's recorded work, and these runs have none: they were \
+             timed by the wall clock, and hold only for their own data on {} cores",
+            measurements.conditions.cores
         ))
     })?;
     Ok(report::record(&conclusion))

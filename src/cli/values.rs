@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use pxtune_advisor::model::MOST_GROWTH;
 
 use crate::machine;
 
@@ -62,4 +63,11 @@ pub fn count(most: u32) -> impl Fn(&str) -> Result<u32, String> + Clone {
         let count = text.trim().parse().ok().filter(|count| (1..=most).contains(count));
         count.ok_or_else(|| format!("give a whole number from 1 to {most}"))
     }
+}
+
+/// A factor, such as `1000`, `2.5` or `10x`.
+pub fn growth(text: &str) -> Result<f64, String> {
+    let factor = text.trim().trim_end_matches(['x', 'X', '×']).parse().ok();
+    let allowed = factor.filter(|factor| (0.001..=MOST_GROWTH).contains(factor));
+    allowed.ok_or_else(|| format!("give a number from 0.001 to {MOST_GROWTH:e}, such as 1000"))
 }

@@ -1,5 +1,6 @@
 //! Users' files as text, and as tables.
 
+pub mod costs;
 pub mod saved_run;
 pub mod timings;
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use pxtune_advisor::measurements::{self, Conditions, Measurements};
+use pxtune_advisor::model::{MOST_GROWTH, WhatIf};
 use pxtune_advisor::record::{self, Point, Run, Statement};
 use serde::Deserialize;
 
@@ -28,7 +29,7 @@ struct Versioned {
     format: u64,
 }
 
-fn check_format(text: &[u8], newest: u32) -> Result<()> {
+pub(super) fn check_format(text: &[u8], newest: u32) -> Result<()> {
     let Versioned { format } = serde_json::from_slice(text)?;
     ensure!(format > 0, "there is no format 0");
     ensure!(format <= newest.into(), NewerFormat { format, newest });
@@ -43,10 +44,10 @@ struct NewerFormat {
 }
 
 /// Names the file in an error that came from reading it.
-fn unreadable(error: anyhow::Error, place: String) -> anyhow::Error {
+pub(super) fn unreadable(error: anyhow::Error, place: String, command: &str) -> anyhow::Error {
     match error.downcast::<NewerFormat>() {
         Ok(newer) => anyhow::anyhow!("{place} {newer}"),
-        Err(error) => error.context(format!("{place} is damaged, or is not what pxtune sweep saved")),
+        Err(error) => error.context(format!("{place} is damaged, or is not what pxtune {command} saved")),
     }
 }
 
@@ -62,7 +63,7 @@ impl SavedRun {
     pub fn open(path: &Path) -> Result<Self> {
         let path = if path.is_dir() { path.join(RUN_FILE) } else { path.to_owned() };
         let text = super::read_text(&path, MOST_BYTES)?;
-        let run = parse_run(&text).map_err(|error| unreadable(error, path.display().to_string()))?;
+        let run = parse_run(&text).map_err(|error| unreadable(error, path.display().to_string(), "sweep"))?;
         Ok(Self { path, run })
     }
 
@@ -99,6 +100,7 @@ pub fn read_measurements(path: &Path) -> Result<(Measurements, u64)> {
         check_format(&line, measurements::FORMAT)?;
         let conditions: Conditions = serde_json::from_slice(&line)?;
         ensure!(conditions.cores > 0 && conditions.clients > 0, "its cores and clients must be at least 1");
+        check_what_if(&conditions.what_if)?;
         let mut measurements = Measurements::new(conditions);
         loop {
             line_number += 1;
@@ -109,16 +111,22 @@ pub fn read_measurements(path: &Path) -> Result<(Measurements, u64)> {
             }
         }
     };
-    read().map_err(|error| unreadable(error, format!("{}:{line_number}", path.display())))
+    read().map_err(|error| unreadable(error, format!("{}:{line_number}", path.display()), "sweep"))
 }
 
 /// What everything that draws or compares a run relies on.
 fn check_run(run: &Run) -> Result<()> {
     ensure!(run.cores > 0 && run.clients > 0, "its cores and clients must be at least 1");
+    check_what_if(&run.what_if())?;
     let check = |statement: &Statement| {
         check_statement(statement).with_context(|| format!("in the statement {}", statement.name))
     };
     run.statements.iter().try_for_each(check)
+}
+
+fn check_what_if(what_if: &WhatIf) -> Result<()> {
+    ensure!(what_if.grow.is_none_or(|grow| grow > 0.0 && grow <= MOST_GROWTH), "grow is out of range");
+    what_if.like.iter().try_for_each(|like| super::costs::check(&like.costs))
 }
 
 fn check_statement(statement: &Statement) -> Result<()> {

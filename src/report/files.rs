@@ -25,6 +25,16 @@ pub fn check_writable(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Proves that the file can be written, and leaves it as it is.
+pub fn check_file_writable(path: &Path) -> Result<()> {
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    draft(folder_of(path)).map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
 pub fn write(path: PathBuf, content: &str) -> Result<PathBuf> {
     write_from(path, content.as_bytes())
 }
@@ -35,7 +45,7 @@ pub fn copy(from: &Path, to: PathBuf) -> Result<()> {
 
 fn write_from(path: PathBuf, mut content: impl Read) -> Result<PathBuf> {
     let mut replace = || -> std::io::Result<()> {
-        let mut file = draft(path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")))?;
+        let mut file = draft(folder_of(&path))?;
         std::io::copy(&mut content, &mut file)?;
         file.as_file().sync_all()?;
         file.persist(&path)?;

@@ -24,6 +24,7 @@ pub fn review_json(review: &Review) -> Result<String> {
             "dop": advice.map(|advice| advice.dop),
             "rule_dop": advice.map(|advice| advice.rule_dop),
             "range": advice.map(|advice| advice.tuned_range),
+            "by_size": advice.and_then(|advice| advice.for_size),
             // Nothing was measured.
             "verdict": Verdict::Inconclusive,
             "hint": advice.map(|advice| advice.request.join("\n")),

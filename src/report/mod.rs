@@ -1,7 +1,9 @@
 //! Results for people and programs: terminal, JSON, CSV and HTML.
 
+mod by_size;
 pub mod capture_text;
 pub mod compare_text;
+mod costs;
 mod files;
 mod findings;
 pub mod fit_text;
@@ -25,7 +27,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
-pub use files::check_writable;
+pub use costs::{costs_json, costs_text, save_costs};
+pub use files::{check_file_writable, check_writable};
 pub use json::{comparison_json, fit_json, review_json};
 pub use markdown::change_request;
 pub use measurements_file::MeasurementsFile;

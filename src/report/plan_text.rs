@@ -50,6 +50,7 @@ fn facts(review: &Review) -> String {
     let rows = [
         ("Shape", Some(plan.shape.map_or(NOT_SHOWN.into(), |shape| shape.to_string()))),
         ("Rule DOP", rule),
+        ("For its size", for_size(review)),
         ("DOP in the plan", Some(shown(review.current_dop))),
         ("DFOs", Some(shown(plan.dfos) + &at_once.unwrap_or_default())),
         ("Distributions", Some(exchanges.format(", ").to_string()).filter(|text| !text.is_empty())),
@@ -57,6 +58,16 @@ fn facts(review: &Review) -> String {
         ("Write", plan.parallel_write.map(|parallel| if parallel { "parallel" } else { "serial" }.into())),
     ];
     rows.into_iter().filter_map(|(label, value)| Some(hanging(&format!("{label:17}"), &value?))).join("\n")
+}
+
+fn for_size(review: &Review) -> Option<String> {
+    let (advice, time) = (review.advice.as_ref()?.for_size?, review.serial_time?);
+    Some(format!(
+        "fastest {}, balanced {}; modelled on seekdb for about {} of serial work",
+        advice.dop,
+        advice.balanced_dop,
+        words::seconds(time.seconds)
+    ))
 }
 
 /// Wraps `text` beside `lead`.

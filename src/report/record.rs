@@ -28,6 +28,9 @@ pub fn record(conclusion: &Conclusion) -> Run {
         deadline_seconds: conclusion.goal.deadline(),
         tolerance_percent: conclusion.goal.tolerance_percent,
         max_workers: conclusion.goal.max_workers,
+        like: conclusion.what_if.like.as_ref().map(|like| like.name.clone()),
+        costs: conclusion.what_if.like.as_ref().map(|like| like.costs.clone()),
+        grow: conclusion.what_if.grow,
         io_latency_seconds: conditions.io_latency_seconds,
         calibration_seconds: measurements.calibration_seconds.clone(),
         interrupted: matches!(measurements.ending, None | Some(Ending::Interrupted)),
@@ -37,6 +40,7 @@ pub fn record(conclusion: &Conclusion) -> Run {
         totals: conclusion.job.map(|(_, totals)| totals),
         statements: conclusion.statements.iter().map(|one| statement(conclusion, one)).collect(),
         shapes: conclusion.shapes.clone(),
+        by_size: conclusion.by_size.clone(),
         other_cores: conclusion.other_cores.clone(),
     }
 }
@@ -55,6 +59,7 @@ fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statem
         shape: typical.and_then(|plan| plan.facts.shape),
         concurrent_dfos: typical.and_then(|plan| plan.facts.concurrent_dfos),
         basis: (typical.is_some() && statement.basis != conclusion.basis).then_some(statement.basis),
+        today: runs.production.today,
         other_load: runs.other_load(),
         rows: runs.rows(),
         plan: shown.map(|plan| plan.text.clone()).unwrap_or_default(),
@@ -77,6 +82,7 @@ fn advice(conclusion: &Conclusion, statement: &StatementConclusion, chosen: &Rec
         dop: choice.dop,
         fastest_dop: Some(choice.fastest_dop),
         balanced_dop: Some(choice.balanced_dop),
+        likely_dop: chosen.likely_dop,
         range: choice.range,
         rule_dop: chosen.rule_dop,
         verdict: choice.verdict(),

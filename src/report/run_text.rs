@@ -6,7 +6,7 @@ use super::terminal::{self, WIDTH, layout, list, paragraph, table};
 use super::{findings, job_text, words};
 use pxtune_advisor::record::{Advice, GoalName, Point, Run, Statement};
 
-const CURVE_WIDTH: usize = 12;
+const CURVE_WIDTH: usize = 9;
 const CURVE_LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// With this few statements there is room for each one's times and reasons.
 const FEW_STATEMENTS: usize = 2;
@@ -16,9 +16,11 @@ pub fn run_text(run: &Run) -> String {
     let mut sections = vec![heading(run), job_text::totals(run)];
     let advised =
         run.statements.iter().filter_map(|statement| Some((statement, statement.advice.as_ref()?))).collect_vec();
+    // The table is for those who tune by shape; a few statements of their own have a size already.
+    let by_size = if run.shapes.len() > FEW_STATEMENTS { super::by_size::size_text(run) } else { String::new() };
     if !advised.is_empty() {
         let to_paste = if words::is_command(run) { commands(&advised) } else { hints(&advised) };
-        sections.extend([shapes(run), statements(run, &advised), to_paste, job_text::fixes(run)]);
+        sections.extend([shapes(run), by_size, statements(run, &advised), to_paste, job_text::fixes(run)]);
     }
     if advised.len() <= FEW_STATEMENTS {
         sections.extend(advised.iter().map(|(statement, advice)| details(statement, advice)));
@@ -94,13 +96,15 @@ fn statements(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
             marked(advice.dop, words::is_inconclusive(advice)),
             words::range(advice.range),
             words::advised_time(statement, advice),
-            words::speedup(advice),
+            words::speedup(statement, advice),
             format!("{} {:>5}", words::rule_dop(advice), words::rule_cost(advice)),
             curve(&statement.points),
         ]
     });
-    let table = table(&["Statement", "DOP ", "Ties", "Time", "Speed-up", "Rule, time", "Speed by DOP"], rows);
+    let table = table(&["Statement", "DOP ", "Ties", "Time", "Speed-up", "Rule, time", "By DOP"], rows);
+    let has_ranges = advised.iter().flat_map(|(statement, _)| &statement.points).any(|point| point.likely.is_some());
     let notes = [
+        has_ranges.then(|| "A range of time or speed-up is what a real machine is likely to give.".to_string()),
         advised
             .iter()
             .any(|(_, advice)| words::is_inconclusive(advice))
@@ -159,17 +163,21 @@ fn details(statement: &Statement, advice: &Advice) -> String {
             format!("  {}", point.dop),
             point.workers.max(1).to_string(),
             words::seconds(point.seconds),
-            format!("{} to {}", words::seconds(point.low), words::seconds(point.high)),
+            words::seconds_range(point.likely.unwrap_or([point.low, point.high])),
             point.cpu_seconds.map_or(words::UNKNOWN.into(), words::seconds),
             point.samples.len().to_string(),
             roles.iter().filter(|(dop, _)| *dop == point.dop).map(|(_, role)| role).join(", "),
         ]
     });
+    let is_measured = statement.points.iter().all(|point| point.likely.is_none());
     let reasons = [&advice.reason, &advice.limit].into_iter().filter(|text| !text.is_empty()).cloned();
     format!(
         "{}\n\n{}",
         list(&statement.name, reasons),
-        table(&["  DOP", "Workers", "Time", "Interval", "CPU time", "Runs", ""], rows)
+        table(
+            &["  DOP", "Workers", "Time", if is_measured { "Interval" } else { "Likely" }, "CPU time", "Runs", ""],
+            rows
+        )
     )
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use pxtune_advisor::findings::Code;
-use pxtune_advisor::record::{Advice, Basis, CoresFrom, GoalName, Price, Run, ShapeAdvice, Statement, Verdict};
+use pxtune_advisor::record::{Advice, Basis, CoresFrom, GoalName, Point, Price, Run, ShapeAdvice, Statement, Verdict};
 use pxtune_plan::EngineId;
 
 use crate::targets::command::TIME_PATTERN_SETTING;
@@ -65,6 +65,7 @@ pub fn basis(basis: Basis) -> &'static str {
     match basis {
         Basis::Measured => "measured",
         Basis::Projected => "projected",
+        Basis::Modelled => "modelled",
     }
 }
 
@@ -87,6 +88,13 @@ pub fn basis_detail(run: &Run) -> String {
             format!("on the wall clock, on the server itself, which has {cores} as --cores says")
         }
         Basis::Measured => "on the wall clock, on the server itself".into(),
+        Basis::Modelled => {
+            let server = run.costs.as_ref().map_or("a server", |costs| &costs.server);
+            format!("at the costs of {server}, not measured on a server")
+        }
+        Basis::Projected if run.cores_run_on == Some(run.cores) => {
+            "from real runs on smaller tables, not measured at this size".into()
+        }
         Basis::Projected => {
             format!(
                 "from real runs on {}, not measured on {}",
@@ -108,6 +116,9 @@ pub fn setting(run: &Run) -> Vec<String> {
         }),
         (!is_command(run)).then(|| format!("workload {}", run.workload)),
         run.scale.map(|scale| format!("TPC-H scale {scale}")),
+        run.grow.map(|grow| {
+            format!("tables {} times as large", number(grow).trim_end_matches(".00").trim_end_matches(".0"))
+        }),
         (run.clients > 1).then(|| format!("{} clients at once", run.clients)),
         (run.goal == GoalName::Balanced).then(|| "goal balanced".into()),
         run.deadline_seconds.map(|deadline| format!("deadline {}", duration(deadline))),
@@ -126,13 +137,54 @@ pub fn is_inconclusive(advice: &Advice) -> bool {
     advice.verdict == Verdict::Inconclusive
 }
 
-/// The time at the advised DOP.
-pub fn advised_time(statement: &Statement, advice: &Advice) -> String {
-    statement.points.iter().find(|point| point.dop == advice.dop).map_or(UNKNOWN.into(), |point| seconds(point.seconds))
+fn advised_point<'s>(statement: &'s Statement, advice: &Advice) -> Option<&'s Point> {
+    statement.points.iter().find(|point| point.dop == advice.dop)
 }
 
-pub fn speedup(advice: &Advice) -> String {
-    advice.speedup.map_or(UNKNOWN.into(), factor)
+/// Its likely range, unless that is the time itself.
+fn wide_likely(point: &Point) -> Option<[f64; 2]> {
+    point.likely.filter(|[low, high]| *high > 1.02 * low)
+}
+
+/// Such as `3.4–5.1 ms`.
+pub fn seconds_range([low, high]: [f64; 2]) -> String {
+    let (unit, name) = match high {
+        ..0.000_999_5 => (1e-6, "µs"),
+        ..0.9995 => (1e-3, "ms"),
+        _ => (1.0, "s"),
+    };
+    format!("{} {name}", short_range([low / unit, high / unit]))
+}
+
+/// A range is too rough for more than two digits.
+fn short_range(ends: [f64; 2]) -> String {
+    let decimals = |end: f64| if end < 0.995 { 2 } else { usize::from(end < 9.95) };
+    ends.map(|end| if end.abs() < 1e9 { format!("{end:.*}", decimals(end)) } else { number(end) }).join("–")
+}
+
+/// A point's likely range, or its time where it has none.
+pub fn likely_time(point: &Point) -> String {
+    wide_likely(point).map_or_else(|| seconds(point.seconds), seconds_range)
+}
+
+/// `speedup` with the crowding that the point may meet. A calibration's error in level is in both times, and cancels.
+pub fn likely_speedup(speedup: f64, base: &Point, point: &Point) -> String {
+    let far_end = |point: &Point| point.likely.map_or(1.0, |[_, high]| high / point.seconds);
+    let least = speedup * far_end(base) / far_end(point);
+    if least < speedup / 1.02 && speedup < 1e6 {
+        format!("{}×", short_range([least, speedup]))
+    } else {
+        factor(speedup)
+    }
+}
+
+pub fn advised_time(statement: &Statement, advice: &Advice) -> String {
+    advised_point(statement, advice).map_or(UNKNOWN.into(), likely_time)
+}
+
+pub fn speedup(statement: &Statement, advice: &Advice) -> String {
+    let points = statement.points.first().zip(advised_point(statement, advice));
+    advice.speedup.zip(points).map_or(UNKNOWN.into(), |(speedup, (base, point))| likely_speedup(speedup, base, point))
 }
 
 pub fn rule_dop(advice: &Advice) -> String {

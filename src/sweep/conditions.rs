@@ -19,10 +19,20 @@ pub fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settin
         format: FORMAT,
         started: settings.started.clone(),
         workload: workloads.iter().map(|workload| &workload.name).join(", "),
-        workload_hash: Sha256::digest(steps().map(identity).join("\0"))
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .join(""),
+        workload_hash: Sha256::digest(
+            steps()
+                .map(identity)
+                .chain(
+                    workloads
+                        .iter()
+                        .flat_map(|workload| &workload.production_rows)
+                        .map(|given| format!("{} {}", given.table, given.rows)),
+                )
+                .join("\0"),
+        )
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .join(""),
         server: settings.server.clone(),
         scale: steps().any(is_tpch).then_some(settings.scale),
         seed: settings.seed,
@@ -34,6 +44,7 @@ pub fn conditions(target: &dyn Target, workloads: &[Workload], settings: &Settin
         dops: settings.dops.clone(),
         chain: settings.is_chain.then(|| Chain { steps_left_out: steps().filter(|step| is_left_out(step)).count() }),
         io_latency_seconds: io_latency.filter(|_| capabilities.records_work).unwrap_or_default().as_secs_f64(),
+        what_if: settings.what_if.clone(),
         machine: settings.machine.clone(),
         capabilities,
         target: target.info(),
@@ -50,10 +61,9 @@ fn identity(step: &Step) -> String {
     match step {
         Step::SetUp(source) => source.text.clone(),
         Step::Measure(statement) if statement.is_left_out => statement.source.text.clone(),
-        Step::Measure(statement) if !statement.bind.is_empty() => {
-            format!("{}: {} {:?}", statement.name, statement.source.text, statement.bind)
+        Step::Measure(statement) => {
+            format!("{}: {} {:?} {:?}", statement.name, statement.source.text, statement.bind, statement.today)
         }
-        Step::Measure(statement) => format!("{}: {}", statement.name, statement.source.text),
         Step::Load(Load { table, data: Data::File { path, .. }, .. }) => {
             let version = path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
             format!("{table} {:?} {version:?}", path.file_name())

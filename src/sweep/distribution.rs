@@ -92,7 +92,7 @@ impl Runner<'_> {
                 return Ok(None);
             }
             let timing = self.time(statement, &degree, 0)?;
-            let seconds = self.view(statement).machinery.sample(&timing).seconds;
+            let seconds = self.view(statement).sample(&timing).seconds;
             Ok(Some(Challenger { workers: at.workers(), hint: at.plan.hint, degree, seconds }))
         };
         match look() {

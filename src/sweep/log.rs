@@ -10,6 +10,13 @@ pub trait Store {
     fn append(&mut self, line: &str, is_sample: bool);
 }
 
+/// For a sweep whose measurements are only wanted in memory.
+pub struct Discard;
+
+impl Store for Discard {
+    fn append(&mut self, _: &str, _: bool) {}
+}
+
 pub struct Log<'a> {
     pub measurements: Measurements,
     store: &'a mut dyn Store,

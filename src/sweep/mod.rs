@@ -25,6 +25,7 @@ use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::job::Form;
 use pxtune_advisor::measurements::{Ending, Entry, Measurements};
+use pxtune_advisor::model::{Production, Today, WhatIf};
 use pxtune_advisor::record::{Basis, CoresFrom, Machine, TargetInfo};
 use pxtune_sql::Kind;
 
@@ -34,7 +35,7 @@ use crate::workload::{NamedStatement, Workload};
 pub use conditions::{check_resumable, conditions};
 pub use dops::{MOST_DOP, default_dops};
 use log::Log;
-pub use log::Store;
+pub use log::{Discard, Store};
 use queue::RunQueue;
 pub use queue::{QueuedRun, RunPurpose, planned_runs};
 use runner::Runner;
@@ -60,6 +61,9 @@ pub struct Settings {
     pub budget: Option<Duration>,
     /// It decides which DOPs are still in question, and so where further runs go.
     pub goal: Goal,
+    pub what_if: WhatIf,
+    /// Whether other hints than a plain DOP are tried too.
+    pub tries_hints: bool,
     pub seed: u64,
     pub scale: f64,
     pub io_latency: Option<Duration>,
@@ -68,6 +72,38 @@ pub struct Settings {
     pub server: Option<String>,
     /// RFC 3339.
     pub started: String,
+}
+
+impl Settings {
+    /// A sweep of these DOPs on this machine, starting now, with nothing else asked for.
+    pub fn new(cores: u32, basis: Basis, dops: Vec<u32>) -> Self {
+        Self {
+            cores,
+            cores_from: CoresFrom::Flag,
+            cores_asked: None,
+            basis,
+            clients: 1,
+            dops,
+            dops_given: true,
+            runs: None,
+            adaptive: false,
+            budget: None,
+            goal: Goal::within(5.0),
+            what_if: WhatIf::default(),
+            is_chain: false,
+            tries_hints: true,
+            seed: 1,
+            scale: 1.0,
+            io_latency: None,
+            machine: Machine {
+                usable_cores: machine::usable_cores(),
+                logical_cores: machine::logical_cores(),
+                physical_cores: machine::physical_cores(),
+            },
+            server: None,
+            started: chrono::Local::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, false),
+        }
+    }
 }
 
 /// A target on this machine is measured on as many cores as this process can be held to, and projected onto others.
@@ -140,15 +176,23 @@ pub fn sweep(
 
 /// Naming them all first lets the advice list those that the sweep never reached.
 fn log_statements(workloads: &[Workload], log: &mut Log) -> Result<(), Failure> {
-    workloads.iter().flat_map(Workload::measured).try_for_each(|statement| {
-        let sql = statement.source.text.clone();
-        log.add(&Entry::Statement {
-            name: statement.name.clone(),
-            step: statement.step.clone(),
-            writes: statement.kind != Kind::Query,
-            sql,
-        })
-    })
+    let can_grow = log.measurements.conditions.capabilities.records_work;
+    for workload in workloads {
+        let rows =
+            workload.production_rows.iter().filter(|_| can_grow).map(|given| (given.table.to_lowercase(), given.rows));
+        for statement in workload.measured() {
+            let today =
+                statement.today.map(|today| Today { seconds: today.time.as_secs_f64(), dop: today.dop.unwrap_or(1) });
+            log.add(&Entry::Statement {
+                name: statement.name.clone(),
+                step: statement.step.clone(),
+                sql: statement.source.text.clone(),
+                writes: statement.kind != Kind::Query,
+                production: Production { rows: rows.clone().collect(), today },
+            })?;
+        }
+    }
+    Ok(())
 }
 
 fn measure(
@@ -232,7 +276,7 @@ fn add_details(
     for dop in runs.timed().map(|at| at.dop).collect_vec() {
         runner.time_without_data(statement, dop)?;
     }
-    if runner.settings.adaptive {
+    if !runner.settings.tries_hints || runner.settings.adaptive {
         return Ok(());
     }
     let tried = runner.try_distributions(statement, timetable);

@@ -5,6 +5,7 @@ use pxtune_advisor::findings::FromRuns;
 use pxtune_advisor::measurements::{AtDop, Entry, Planned};
 use pxtune_advisor::record::{Basis, Remedy};
 
+use super::MOST_DOP;
 use super::runner::Runner;
 use crate::targets::{Degree, Failure};
 use crate::workload::NamedStatement;
@@ -20,7 +21,14 @@ impl Runner<'_> {
                 "skipped: --clients runs only queries on a server; the built-in engine can project concurrent writes";
             return Err(Failure::Statement(cause.into()));
         }
-        let parallel = settings.dops.iter().copied().filter(|dop| *dop > 1);
+        // The curve is scaled through today's DOP, so the default list gets it too.
+        let today = self
+            .runs(statement)
+            .production
+            .today
+            .map(|today| today.dop)
+            .filter(|dop| !settings.dops_given && *dop <= MOST_DOP);
+        let parallel = settings.dops.iter().copied().chain(today).unique().filter(|dop| *dop > 1);
         let parallel = parallel.sorted_by_key(|dop| dop.abs_diff(settings.cores)).collect_vec();
         let plan = self.plan(statement, parallel.first().copied().unwrap_or(2))?.plan;
         let table_rows = self.target.table_rows(statement);

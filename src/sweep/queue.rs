@@ -39,6 +39,8 @@ const PROJECTED: Pace = Pace {
     most_rounds: 100,
     is_steady: |choice| choice.chance_to_stay >= 0.98,
 };
+/// Counts of rows hardly differ from run to run.
+const MODELLED: Pace = Pace { fewest_full_rounds: 2, most_full_rounds: 2, most_rounds: 0, is_steady: |_| true };
 /// No advice counts as settled before this round.
 const ROUNDS_TO_SETTLE: u32 = 5;
 /// The DOPs that an adaptive sweep repeats at a time.
@@ -109,7 +111,11 @@ impl<'w> RunQueue<'w> {
             statement,
             waiting: VecDeque::new(),
             planned_ceiling: runner.plan_dops(statement)?,
-            pace: if runner.view(statement).machinery.basis == Basis::Projected { &PROJECTED } else { &MEASURED },
+            pace: match runner.view(statement).machinery.basis {
+                Basis::Measured => &MEASURED,
+                Basis::Projected => &PROJECTED,
+                Basis::Modelled => &MODELLED,
+            },
             rounds_before: runner.runs(statement).last_round(),
             runs_done: 0,
             seconds_spent: 0.0,

@@ -93,7 +93,7 @@ impl<'a> Runner<'a> {
     pub fn time(&mut self, statement: &NamedStatement, degree: &Degree, round: u32) -> Result<Timing, Failure> {
         let label = format!("DOP {}", degree.dop);
         let timing = Timing { statement: statement.name.clone(), dop: degree.dop, round, ..Timing::default() };
-        let machinery = Machinery::of(&self.log.measurements.conditions).for_statement(self.runs(statement).writes);
+        let machinery = Machinery::of(&self.log.measurements.conditions).for_statement(self.runs(statement));
         if machinery.clients > 1 && machinery.basis == Basis::Measured {
             let batch = self.target.run_concurrently(statement, degree, machinery.clients, CLIENT_REPEATS)?;
             batch.runs.iter().try_for_each(|run| self.verify_rows(statement, &label, run.rows))?;
@@ -102,7 +102,7 @@ impl<'a> Runner<'a> {
         }
         let Execution { seconds, rows, cpu_seconds, profile, findings, .. } =
             self.target.run(statement, degree, false)?;
-        if machinery.basis == Basis::Projected && profile.is_none() {
+        if machinery.basis != Basis::Measured && profile.is_none() {
             return Err(Failure::Statement("it recorded no work to project from".into()));
         }
         self.verify_rows(statement, &label, rows)?;

@@ -193,7 +193,11 @@ impl Timetable {
     fn seconds_left(&self, queues: &[RunQueue], runner: &Runner) -> Option<f64> {
         let mean = |seconds: f64, runs: usize| (runs > 0).then(|| seconds / runs as f64);
         let needed = |queue: &RunQueue| {
-            let each = mean(queue.seconds_spent, queue.runs_done).or(mean(self.measuring_seconds, self.runs_done))?;
+            // A server may well take as long as production; the built-in engine does not.
+            let today = queue.statement.today.filter(|_| !runner.target.capabilities().records_work);
+            let each = mean(queue.seconds_spent, queue.runs_done)
+                .or(today.map(|today| today.time.as_secs_f64()))
+                .or(mean(self.measuring_seconds, self.runs_done))?;
             Some(each * queue.runs_left(runner) as f64)
         };
         let own: f64 = queues.iter().map(needed).sum::<Option<f64>>()?;

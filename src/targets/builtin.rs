@@ -22,7 +22,7 @@ use pxtune_engine::plan::node::Op;
 use pxtune_engine::plan::parallel::{Shortfall, ShortfallKind};
 use pxtune_engine::session::{Reply, STACK_BYTES, Session};
 use pxtune_engine::storage::{Catalog, Table};
-use pxtune_plan::profile::{Phase, Profile, Task, Work};
+use pxtune_plan::profile::{Phase, Profile, Task};
 use pxtune_plan::{Actor, EngineId};
 use pxtune_sql::schema::ColumnDef;
 use pxtune_sql::{self as sql, Kind, Position, Source, Spliced};
@@ -187,11 +187,8 @@ fn tidy_after<T>(result: Result<T, Failure>) -> Result<T, Failure> {
 
 /// Adds parsing and planning, which are the part of the calling thread's `cpu` that the profile does not hold.
 fn with_planning(mut profile: Profile, cpu: f64) -> Profile {
-    let planning = Work { cpu: (cpu - profile.coordinator.cpu).max(0.0), storage_wait: 0.0 };
-    profile.phases.insert(
-        0,
-        Phase { tasks: vec![Task { actor: Actor::Coordinator, workers: vec![planning], granules: Vec::new() }] },
-    );
+    let planning = Task::alone(Actor::Coordinator, (cpu - profile.coordinator.cpu).max(0.0));
+    profile.phases.insert(0, Phase { tasks: vec![planning] });
     profile
 }
 

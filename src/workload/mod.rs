@@ -35,7 +35,6 @@ pub struct Workload {
     /// From `-- io-latency: 2ms`; the flag overrides it.
     pub io_latency: Option<std::time::Duration>,
     /// From the `-- rows:` lines.
-    #[expect(dead_code)]
     pub production_rows: Vec<ProductionRows>,
     /// Each names its file and line.
     pub warnings: Vec<String>,

@@ -51,7 +51,6 @@ pub struct Load {
 #[derive(Debug, Clone)]
 pub struct ProductionRows {
     pub table: String,
-    #[cfg_attr(not(test), expect(dead_code))]
     pub rows: u64,
     pub position: Position,
 }

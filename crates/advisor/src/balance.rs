@@ -88,8 +88,9 @@ mod tests {
     fn proposal_for(scan_cpu: f64, write_cpu: f64) -> Proposal {
         let task = |id, cpu| Task {
             actor: Actor::Dfo(id),
-            workers: vec![Work { cpu, storage_wait: 0.0 }; 16],
+            workers: vec![Work { cpu, storage_wait: 0.0, rows: 0.0 }; 16],
             granules: vec![],
+            tally: vec![],
         };
         let phases = vec![Phase { tasks: vec![task(0, scan_cpu), task(1, write_cpu)] }];
         let demand = Demand::new(&Profile { phases, ..Profile::default() });

@@ -46,6 +46,21 @@ pub struct Yardstick {
     pub ties_up_to: f64,
 }
 
+impl Candidate {
+    /// The one at `dop`, or else the point on the line between its neighbours. `all` is in rising DOP order.
+    pub fn between(all: &[Self], dop: u32) -> Option<Self> {
+        let above = all.partition_point(|candidate| candidate.dop < dop);
+        let high = all.get(above)?;
+        if high.dop == dop {
+            return Some(*high);
+        }
+        let low = all.get(above.checked_sub(1)?)?;
+        let along = (f64::from(dop) / f64::from(low.dop)).log(f64::from(high.dop) / f64::from(low.dop));
+        let workers = (u64::from(high.workers) * u64::from(dop) / u64::from(high.dop)).max(1) as u32;
+        Some(Self { dop, workers, seconds: low.seconds * (high.seconds / low.seconds).powf(along) })
+    }
+}
+
 impl Objective {
     /// Each cost grows in proportion to the time, so that a loss of 10% means the same under all of them.
     fn cost(self, candidate: &Candidate) -> f64 {

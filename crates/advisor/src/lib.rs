@@ -13,6 +13,7 @@ pub mod fit;
 pub mod goal;
 pub mod job;
 pub mod measurements;
+pub mod model;
 pub mod plan_review;
 mod pooling;
 pub mod projection;

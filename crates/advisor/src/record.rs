@@ -9,6 +9,7 @@ use pxtune_plan::{Dfo, EngineId, Shape};
 
 use crate::goal::{Goal, Objective};
 use crate::job::{Chain, Form, Redistribution, Totals};
+use crate::model::{Costs, Like, Today, WhatIf};
 
 pub const FORMAT: u32 = 1;
 
@@ -41,6 +42,13 @@ pub struct Run {
     pub deadline_seconds: Option<f64>,
     pub tolerance_percent: f64,
     pub max_workers: Option<u32>,
+    /// What `--like` was given, and the costs that it named.
+    #[serde(default)]
+    pub like: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
+    #[serde(default)]
+    pub grow: Option<f64>,
     pub io_latency_seconds: f64,
     /// Timings of a fixed loop, taken throughout the run, which show whether the machine itself was slower.
     pub calibration_seconds: Vec<f64>,
@@ -58,6 +66,9 @@ pub struct Run {
     pub shapes: Vec<ShapeAdvice>,
     /// Projected from the same runs.
     pub other_cores: Vec<CoresAdvice>,
+    /// Always modelled: at `costs`, or else at those of `--like oceanbase`.
+    #[serde(default)]
+    pub by_size: Vec<SizeAdvice>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -65,7 +76,10 @@ pub struct Run {
 #[strum(serialize_all = "lowercase")]
 pub enum Basis {
     Measured,
+    /// Worked out from real runs: for other cores, larger tables, or a time that the user gave.
     Projected,
+    /// The built-in engine's work, at a server's costs.
+    Modelled,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -89,6 +103,11 @@ pub enum CoresFrom {
 }
 
 impl Run {
+    pub fn what_if(&self) -> WhatIf {
+        let like = self.like.clone().zip(self.costs.clone()).map(|(name, costs)| Like { name, costs });
+        WhatIf { like, grow: self.grow }
+    }
+
     pub fn goal(&self) -> Goal {
         let objective = match (self.goal, self.deadline_seconds) {
             (_, Some(seconds)) => Objective::Deadline { seconds },
@@ -150,12 +169,15 @@ pub struct Statement {
     pub today_seconds: Option<f64>,
     pub shape: Option<Shape>,
     pub concurrent_dfos: Option<u32>,
-    /// Only where it is not the run's: concurrent writes are projected even when the queries beside them are measured.
+    /// Only where it is not the run's: concurrent writes, and times scaled through `today`, are never measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
     /// The share of the cores that other processes held during its runs, where this machine ran them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_load: Option<f64>,
+    /// From `-- today:`. The points are scaled through it, unless a finding says otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub today: Option<Today>,
     /// Rows returned or affected.
     pub rows: Option<u64>,
     /// The EXPLAIN text and its DFOs, at the advised DOP where that is parallel, else at the DOP nearest the cores.
@@ -182,6 +204,9 @@ pub struct Point {
     pub seconds: f64,
     pub low: f64,
     pub high: f64,
+    /// What a real machine is likely to take, with the crowding of many cores and any calibration's error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likely: Option<[f64; 2]>,
     /// Of all its threads together; `None` where the target does not tell.
     #[serde(default)]
     pub cpu_seconds: Option<f64>,
@@ -227,6 +252,9 @@ pub struct Advice {
     pub fastest_dop: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub balanced_dop: Option<u32>,
+    /// What the goal picks at the far end of each `likely` range, where that is lower than `dop`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likely_dop: Option<u32>,
     /// The lowest and highest DOP that tie with the best.
     pub range: [u32; 2],
     /// `None` where the shape is not known, as for a command.
@@ -307,7 +335,7 @@ pub struct Price {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CoresAdvice {
     pub cores: u32,
-    /// Always `projected`, in a measured run too.
+    /// Never `measured`.
     #[serde(default = "projected")]
     pub basis: Basis,
     pub shapes: Vec<ShapeAdvice>,
@@ -315,4 +343,14 @@ pub struct CoresAdvice {
 
 fn projected() -> Basis {
     Basis::Projected
+}
+
+/// A shape's DOPs for statements that take `serial_seconds` at DOP 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SizeAdvice {
+    pub shape: Shape,
+    pub serial_seconds: f64,
+    /// The fastest.
+    pub dop: u32,
+    pub balanced_dop: u32,
 }

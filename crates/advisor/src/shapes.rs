@@ -38,19 +38,9 @@ impl Curve {
 }
 
 impl Times {
-    /// A DOP that the statement skipped is read off the line between its neighbours.
     fn at(&self, dop: u32) -> Option<Candidate> {
-        let all = &self.candidates;
-        match all.binary_search_by_key(&dop, |candidate| candidate.dop) {
-            Ok(index) => Some(all[index]),
-            Err(index) if index == all.len() && self.levels_off => all.last().copied(),
-            Err(index) => {
-                let (low, high) = (all.get(index.checked_sub(1)?)?, all.get(index)?);
-                let along = (f64::from(dop) / f64::from(low.dop)).log(f64::from(high.dop) / f64::from(low.dop));
-                let workers = (u64::from(high.workers) * u64::from(dop) / u64::from(high.dop)).max(1) as u32;
-                Some(Candidate { dop, workers, seconds: low.seconds * (high.seconds / low.seconds).powf(along) })
-            }
-        }
+        let highest = self.candidates.last().filter(|highest| self.levels_off && highest.dop < dop);
+        highest.copied().or_else(|| Candidate::between(&self.candidates, dop))
     }
 }
 
@@ -66,8 +56,7 @@ fn advise_shape(shape: Shape, mut curves: Vec<&Curve>, cores: u32, goal: &Goal) 
         curves.retain(|curve| curve.choice.estimates.len() > 1);
     }
     let statements = curves.iter().map(|curve| curve.estimated()).collect_vec();
-    let fastest_dop = choose(&statements, &goal.with(Objective::Fastest));
-    let balanced_dop = choose(&statements, &goal.with(Objective::Balanced)).min(fastest_dop);
+    let (fastest_dop, balanced_dop) = choose_both(&statements, goal);
     let dop = match goal.objective {
         Objective::Fastest => fastest_dop,
         Objective::Balanced => balanced_dop,
@@ -91,6 +80,17 @@ fn advise_shape(shape: Shape, mut curves: Vec<&Curve>, cores: u32, goal: &Goal) 
         balanced_price: price(balanced_dop),
         rule_price: price(rule_dop).filter(|_| rule_was_timed),
     }
+}
+
+/// For statements of one shape whose times are known without doubt; `None` if there is none.
+pub fn fastest_and_balanced(curves: Vec<Vec<Candidate>>, goal: &Goal) -> Option<(u32, u32)> {
+    let statements = curves.into_iter().map(|candidates| Times { candidates, levels_off: true }).collect_vec();
+    (!statements.is_empty()).then(|| choose_both(&statements, goal))
+}
+
+fn choose_both(statements: &[Times], goal: &Goal) -> (u32, u32) {
+    let fastest = choose(statements, &goal.with(Objective::Fastest));
+    (fastest, choose(statements, &goal.with(Objective::Balanced)).min(fastest))
 }
 
 /// The timed DOPs that the most statements can have, in rising order; not empty.
@@ -138,7 +138,8 @@ fn verdict(curves: &[&Curve], dops: &[u32], dop: u32, goal: &Goal) -> Verdict {
     };
     let confidence = (0..DRAWS).filter(holds).count() as f64 / DRAWS as f64;
     let is_sure = |curve: &&Curve| {
-        matches!(curve.choice.doubt, None | Some(Doubt::Noise { .. })) && confidence >= curve.choice.needed_confidence()
+        matches!(curve.choice.doubt, None | Some(Doubt::Noise { .. } | Doubt::ModelError))
+            && confidence >= curve.choice.needed_confidence()
     };
     if curves.iter().all(is_sure) { Verdict::Clear } else { Verdict::Inconclusive }
 }

@@ -59,6 +59,25 @@ pub struct Estimates {
 }
 
 impl Estimates {
+    /// Multiplies every time.
+    pub fn scale(&mut self, factor: f64) {
+        for estimate in &mut self.by_dop {
+            [estimate.seconds, estimate.low, estimate.high] =
+                [estimate.seconds, estimate.low, estimate.high].map(|time| time * factor);
+        }
+    }
+
+    /// Adds errors that no number of runs would remove: one that all DOPs share, and one that each has alone.
+    pub fn add_variance(&mut self, shared: f64, own: f64) {
+        // They are known without any runs, so the few that there are must not widen them.
+        self.degrees_of_freedom = usize::MAX;
+        self.drift_variance += shared;
+        for position in 0..self.by_dop.len() {
+            let Estimate { seconds, variance, .. } = self.by_dop[position];
+            self.by_dop[position] = self.restated(position, seconds, variance + own);
+        }
+    }
+
     /// The estimate at `position` with another time and variance, and the interval that follows from them.
     pub fn restated(&self, position: usize, seconds: f64, variance: f64) -> Estimate {
         let width = (critical_value(0.05, self.degrees_of_freedom) * (variance + self.drift_variance).sqrt()).exp();

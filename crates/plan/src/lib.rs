@@ -7,6 +7,7 @@ mod engine_id;
 pub mod profile;
 mod read;
 mod shape;
+pub mod tally;
 mod tree;
 
 pub use dfo::{Actor, Dfo, admitted_dop, first_child};

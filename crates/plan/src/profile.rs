@@ -3,12 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Actor;
+use crate::tally::{Counted, TableRows};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     /// Parts of the run that follow one another, and together hold all its CPU time. Too bulky for run.json.
     #[serde(skip)]
     pub phases: Vec<Phase>,
+    /// Those that the tasks' tallies refer to.
+    #[serde(skip)]
+    pub tables: Vec<TableRows>,
     pub coordinator: WorkerTime,
     pub dfos: Vec<DfoWork>,
     /// The most worker threads that running DFOs held at once.
@@ -18,7 +22,7 @@ pub struct Profile {
 impl Profile {
     /// As run.json holds it.
     pub fn without_phases(&self) -> Self {
-        Self { phases: Vec::new(), dfos: self.dfos.clone(), ..*self }
+        Self { phases: Vec::new(), tables: Vec::new(), dfos: self.dfos.clone(), ..*self }
     }
 
     /// For each DFO, how many of its workers got rows. `None` for a serial run, and where granules were dealt out.
@@ -43,12 +47,23 @@ pub struct Task {
     pub workers: Vec<Work>,
     /// Work that goes to whichever worker is free next.
     pub granules: Vec<Work>,
+    /// What all of it amounts to, in rows and values.
+    pub tally: Vec<Counted>,
+}
+
+impl Task {
+    /// Work for one thread that involves no rows, such as planning.
+    pub fn alone(actor: Actor, cpu: f64) -> Self {
+        Self { actor, workers: vec![Work { cpu, ..Work::default() }], granules: Vec::new(), tally: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Work {
     pub cpu: f64,
     pub storage_wait: f64,
+    /// The rows that passed its operators, which gives its share of the task's tally.
+    pub rows: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

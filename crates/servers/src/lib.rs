@@ -90,6 +90,11 @@ pub fn reset_after(engine: pxtune_plan::EngineId, advice: &str) -> Option<String
     dialect::DIALECTS.iter().find(|dialect| dialect.id() == engine)?.reset_after(advice)
 }
 
+/// `None` if the URL names no known server.
+pub fn engine_of(url: &str) -> Option<pxtune_plan::EngineId> {
+    address::dialect_of(url).map(|dialect| dialect.id())
+}
+
 /// The server and database that a URL leads to, with no password in it. `None` if the URL cannot be read.
 pub fn place(url: &str) -> Option<String> {
     let address = address::Address::parse(url, |name| std::env::var(name).ok()).ok()?;

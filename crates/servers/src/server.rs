@@ -51,6 +51,9 @@ pub trait Server: HistoryViews {
     /// The plan's joins whose distribution a hint can change.
     fn joins(&self, link: &mut Link, subject: &Subject, prepared: &Prepared) -> Result<Vec<PlannedJoin>, Failure>;
 
+    /// What one statement's hash tables may hold before they spill to disk, where the server tells.
+    fn work_area_bytes(&self, link: &mut Link) -> Result<Option<u64>, Failure>;
+
     /// The workers that all parallel statements share.
     fn worker_pool(&self) -> Option<WorkerPool>;
 

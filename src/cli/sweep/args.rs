@@ -6,6 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use crate::cli::goal::GoalFlags;
+use crate::cli::what_if::WhatIfFlags;
 use crate::cli::{Format, values};
 use crate::sweep::MOST_DOP;
 use crate::targets::command::TimePattern;
@@ -73,6 +74,9 @@ pub struct Args {
     #[command(flatten)]
     pub goal: GoalFlags,
 
+    #[command(flatten)]
+    pub what_if: WhatIfFlags,
+
     /// Every granule read waits this long, such as 2ms
     #[arg(long, value_name = "TIME", value_parser = values::duration, conflicts_with = "target", help_heading = "Built-in engine")]
     pub io_latency: Option<Duration>,
@@ -82,7 +86,7 @@ pub struct Args {
     pub memory_limit: Option<u64>,
 
     /// Measure on a server: mysql://user@host:2881/db for OceanBase, or postgres://user@host/db
-    #[arg(long, value_name = "URL", help_heading = "Server")]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["like", "grow"], help_heading = "Server")]
     pub target: Option<String>,
 
     /// Allow writes to existing tables; each is rolled back

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use pxtune_servers::{ServerOptions, Session, Transcript};
 
 use crate::machine::CoreTime;
-use crate::sweep::{self, Host, NextRun, Settings, Store};
+use crate::sweep::{self, Discard, Host, NextRun, Settings};
 use crate::targets::Target;
 use crate::targets::server::ServerTarget;
 use crate::workload::{DataOptions, Workload};
@@ -96,10 +96,4 @@ impl Host for Narrator<'_> {
     fn warn(&self, text: &str) {
         self.0.remark(text);
     }
-}
-
-struct Discard;
-
-impl Store for Discard {
-    fn append(&mut self, _: &str, _: bool) {}
 }

@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::{Format, Status, Usage, catch_interrupt, note, print, start_loading_threads, values, warn};
+use crate::input::costs;
 use crate::report::MeasurementsFile;
 use crate::sweep::{self, Settings, Swept};
 use crate::targets::builtin::{self, Builtin};
@@ -22,7 +23,8 @@ use crate::targets::{Failure, Target};
 use crate::workload::{DataOptions, Workload};
 use crate::{machine, report};
 pub use args::Args;
-use console::Console;
+pub use console::Console;
+use pxtune_advisor::conclude::Question;
 use pxtune_advisor::record::{Basis, Run};
 use pxtune_engine::exec::Options;
 use pxtune_servers::{ServerOptions, Session};
@@ -59,7 +61,7 @@ pub fn run(args: Args) -> Result<Status> {
         }
         (None, None) => Box::new(built_in_target(&args, &workloads, data, interrupt.clone())?),
     };
-    let settings = settings::settings(&args, data.scale, target.as_ref())?;
+    let settings = settings::settings(&args, &workloads, data.scale, target.as_ref())?;
     let folder = args.out.clone().unwrap_or_else(new_report_folder);
     report::check_writable(&folder).map_err(|error| Usage(format!("--out: {error:#}")))?;
     let (mut file, earlier) =
@@ -77,8 +79,12 @@ pub fn run(args: Args) -> Result<Status> {
         sweep::sweep(target.as_mut(), &workloads, &settings, &console, &mut file, earlier);
     drop(console);
 
-    let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal);
-    let run = report::record(&conclusion.expect("measurements hold for the cores that they were made for"));
+    let usual_prices = Some(costs::compiled_in().costs.prices());
+    let question = Question { cores: settings.cores, goal: settings.goal, what_if: settings.what_if, usual_prices };
+    let conclusion = pxtune_advisor::conclude(&measurements, question);
+    let run = report::record(
+        &conclusion.map_err(|_| anyhow!("the runs in {} recorded no work to restate", folder.display()))?,
+    );
     let has_results = measurements.statements.iter().any(|runs| runs.typical_plan.is_some() || runs.error.is_some());
     let presented = if has_results { present(&run, &args, &workloads, &folder, file) } else { Ok(()) };
     if !has_results && args.out.is_none() {
@@ -99,7 +105,7 @@ fn prepare_machine(settings: &Settings, target: &dyn Target, interrupt: Arc<Atom
         machine::pin(settings.cores).with_context(|| format!("cannot pin the process to {} cores", settings.cores))?;
     }
     start_loading_threads()?;
-    let clock = if settings.basis == Basis::Projected { machine::thread_cpu_seconds } else { machine::wall_seconds };
+    let clock = if settings.basis == Basis::Measured { machine::wall_seconds } else { machine::thread_cpu_seconds };
     let mut console = Console::new(interrupt, runs_here.then_some(clock));
     if !target.capabilities().plans {
         console.judge_load_at_rest();
@@ -154,7 +160,7 @@ fn dry_run(args: &Args, workloads: &[Workload], data: DataOptions) -> Result<Sta
     let script = match &args.target {
         Some(url) => {
             let (options, settings) = (server_options(args, Arc::default()), &|target: &dyn Target| {
-                settings::settings(args, data.scale, target)
+                settings::settings(args, workloads, data.scale, target)
             });
             let (script, counts) = dry_run::Rehearsal { url, options, workloads, data, settings }.record()?;
             if let Some(rounds) = args.runs {

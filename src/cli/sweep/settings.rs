@@ -2,20 +2,22 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use pxtune_advisor::record::{Basis, CoresFrom, Machine};
+use pxtune_advisor::model::WhatIf;
+use pxtune_advisor::record::{Basis, CoresFrom};
 
 use super::Args;
 use crate::cli::{Usage, warn};
 use crate::machine;
 use crate::sweep::{self, Settings};
 use crate::targets::Target;
+use crate::workload::Workload;
 
 pub fn dops(args: &Args, cores: &[u32]) -> Vec<u32> {
     let defaults = cores.iter().flat_map(|cores| sweep::default_dops(*cores)).filter(|_| args.dop.is_empty());
     defaults.chain(args.dop.iter().copied()).sorted().dedup().collect()
 }
 
-pub fn settings(args: &Args, scale: f64, target: &dyn Target) -> Result<Settings> {
+pub fn settings(args: &Args, workloads: &[Workload], scale: f64, target: &dyn Target) -> Result<Settings> {
     let runs_here = target.capabilities().can_be_pinned;
     let (cores, cores_from) = match (args.cores, target.cores()) {
         // A measurement can only be of the cores that the server has.
@@ -31,12 +33,20 @@ pub fn settings(args: &Args, scale: f64, target: &dyn Target) -> Result<Settings
             "the server reports {cores} cores, so the advice is for those; --cores {asked} only adds DOPs to try"
         ));
     }
+    let what_if = args.what_if.change(WhatIf::default())?;
+    let has_production_rows = workloads.iter().any(|workload| !workload.production_rows.is_empty());
+    let is_restated = what_if.like.is_some() || what_if.grow.is_some_and(|grow| grow != 1.0) || has_production_rows;
+    if has_production_rows && !target.capabilities().records_work {
+        warn("`-- rows:` is for the built-in engine; a server is measured at the size that it has");
+    }
     let can_project = target.capabilities().records_work;
     Ok(Settings {
         cores,
         cores_from,
         cores_asked,
-        basis: if can_project {
+        basis: if can_project && is_restated {
+            Basis::Projected
+        } else if can_project {
             sweep::basis_on_this_machine(cores, args.clients).map_err(Usage)?
         } else {
             Basis::Measured
@@ -49,15 +59,11 @@ pub fn settings(args: &Args, scale: f64, target: &dyn Target) -> Result<Settings
         is_chain: args.chain,
         budget: args.budget,
         goal: args.goal.goal(),
+        what_if,
         seed: args.seed,
         scale,
         io_latency: args.io_latency,
-        machine: Machine {
-            usable_cores: machine::usable_cores(),
-            logical_cores: machine::logical_cores(),
-            physical_cores: machine::physical_cores(),
-        },
         server: args.target.as_deref().and_then(pxtune_servers::place),
-        started: chrono::Local::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, false),
+        ..Settings::new(cores, Basis::Measured, Vec::new())
     })
 }

@@ -35,8 +35,9 @@ fn base(statement: &Statement) -> Option<&Point> {
     statement.points.iter().filter(|point| is_drawable(point.seconds)).min_by_key(|point| point.dop)
 }
 
-pub fn speedup(statement: &Statement, point: &Point) -> f64 {
-    base(statement).map_or(f64::NAN, |base| base.seconds / point.seconds)
+pub fn likely_speedup(statement: &Statement, point: &Point) -> String {
+    base(statement)
+        .map_or(words::UNKNOWN.into(), |base| words::likely_speedup(base.seconds / point.seconds, base, point))
 }
 
 pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {

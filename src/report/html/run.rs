@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::chart::Chart;
 use super::{curves, workers};
-use crate::report::{findings, words};
-use pxtune_advisor::record::{Advice, CoresAdvice, Run, ShapeAdvice, Statement};
+use crate::report::{by_size, findings, words};
+use pxtune_advisor::record::{Advice, Basis, CoresAdvice, Run, ShapeAdvice, Statement};
 
 const LONGEST_TABLE_HINT: usize = 42;
 

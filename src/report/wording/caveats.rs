@@ -2,11 +2,13 @@
 
 use pxtune_advisor::conclude::{Caveat, Conclusion, NoAdvice};
 use pxtune_advisor::measurements::Ending;
+use pxtune_advisor::model::Like;
 
 use super::command;
 use crate::report::words;
 
-const UNSEEN: &str = "A projection cannot see memory bandwidth, NUMA or shared caches, and its intervals leave out the model's own error.";
+const UNSEEN: &str = "A projection is a best case: it cannot see memory bandwidth, NUMA or shared caches. The likely range \
+                      adds what those cost four in five published runs on as many cores.";
 
 pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
     match caveat {
@@ -24,6 +26,19 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
             conclusion.cores,
             conclusion.measurements.conditions.cores_run_on(),
         ),
+        Caveat::Modelled => conclusion.what_if.like.as_ref().map_or_else(String::new, |Like { costs, .. }| format!(
+            "Nothing was timed on a server: the built-in engine's work is priced at the costs of {}, calibrated on {}. On \
+             other statements there, that model was off by {} in time and {} in speed-up at the median; the intervals and \
+             the likely ranges hold that error. The server may also choose another plan.",
+            costs.server,
+            words::count(costs.cores, "core"),
+            words::percent(costs.error.time),
+            words::percent(costs.error.speed_up),
+        )),
+        Caveat::Grown => "Work that grows with the rows was multiplied up from the loaded tables. That cannot show a hash \
+                          table or sort that spills, reads from disk, or a plan that changes with the size."
+            .into(),
+        Caveat::ScaledToToday => "Where a statement has a `-- today:` line, its whole curve is scaled through that time.".into(),
         Caveat::WritesProjected => format!("Concurrent writes are projected; only the queries are measured. {UNSEEN}"),
         Caveat::ClientsProjected => {
             "Projected clients come from runs of one client: they share the cores but no locks, \
@@ -31,7 +46,7 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
                 .into()
         }
         Caveat::BuiltinEngine => "The built-in engine follows OceanBase's execution model but has its own speeds, and \
-                                  its data is in memory. Confirm the advice on the server with --target."
+                                  its data is in memory. For a server's, use --like, or measure there with --target."
             .into(),
         Caveat::CommitNotTimed => "Every write was rolled back, so COMMIT was not timed.".into(),
         Caveat::NothingUndone => command::NOTHING_UNDONE.into(),

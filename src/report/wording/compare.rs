@@ -65,13 +65,11 @@ pub fn remark(remark: &Remark) -> String {
             "The machine itself changed: the calibration loop's time moved by {percent:+.0}%. Repeat both runs on one \
              quiet machine."
         ),
-        Remark::Projected { cores } => {
-            format!(
-                "The times are projected to {cores} cores, not measured; the intervals leave out the model's error."
-            )
+        Remark::NotMeasured { basis, cores } => {
+            format!("The times are {basis} for {cores} cores, not measured; the intervals leave out the model's error.")
         }
-        Remark::WritesProjected { names } => {
-            format!("The times of these concurrent writes are projected, not measured: {}.", names.join(", "))
+        Remark::SomeProjected { names } => {
+            format!("The times of these statements are projected, not measured: {}.", names.join(", "))
         }
         Remark::Interrupted => "A run was interrupted, so it may lack statements or rounds.".into(),
         Remark::SettingsDiffer(all) => format!("The runs also differ in {}.", differences(all)),

@@ -39,6 +39,13 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
         Doubt::FasterUntilFailure { dop } => {
             format!("DOP {dop} was faster until one run failed; --resume tries it again.")
         }
+        Doubt::ModelError => format!(
+            "With the calibration's error it is only {} sure to lose less than {} against the best; --target with --dop {} \
+             would settle it on the server.",
+            percent((choice.confidence * 100.0).floor() / 100.0),
+            percent(goal.allowed_loss()),
+            choice.in_question.iter().sorted().join(","),
+        ),
         Doubt::NoRows => "It touches no rows; sweep it on data that it matches.".into(),
         Doubt::RowsChanged => "The tables changed between runs; sweep again while nobody writes to them.".into(),
         Doubt::HigherDopsNotSwept => {

@@ -73,12 +73,22 @@ fn message(figures: &FromRuns) -> String {
              LEADING and PQ_DISTRIBUTE hints.",
             between.iter().map(|[low, high]| format!("between DOP {low} and {high}")).join(" and ")
         ),
-        FromRuns::TooSmall { dop, fixed_share } => format!(
+        FromRuns::TooSmall { dop, fixed_share, can_grow } => format!(
             "The advice and its verdict hold for this much data only. Costs that do not grow with the data, such as \
-             planning and starting workers, are {} of the time at DOP {dop}, so more data would gain from a higher DOP: \
-             sweep at the size that the statement has in production.",
+             planning and starting workers, are {} of the time at DOP {dop}, so more data would gain from a higher DOP. \
+             If production is larger, {}",
             percent(*fixed_share),
+            if *can_grow { "say so with --grow N, or with `-- rows: TABLE N` in the workload." } else { "model it on the built-in engine with --like and --grow." },
         ),
+        FromRuns::MaySpill { dop, bytes, work_area_bytes } => format!(
+            "At DOP {dop} the joins' hash tables would hold about {}, and the calibrated server gives a statement {}. They \
+             would spill to disk there, which these times leave out.",
+            bytesize::ByteSize(*bytes),
+            bytesize::ByteSize(*work_area_bytes),
+        ),
+        FromRuns::TodayNotSwept { dop } => {
+            format!("`-- today:` is for DOP {dop}, which lies outside the DOPs timed, so the times are not scaled to it; add it to --dop.")
+        }
         FromRuns::BusyMachine { other_load } => format!(
             "Other processes held {} of the cores during these runs, so parallelism gained less than it would on an idle \
              machine.",

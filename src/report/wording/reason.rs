@@ -20,6 +20,9 @@ pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: 
         case.idle_workers(),
         case.certainty(),
         case.cheaper_tie(),
+        case.advice
+            .likely_dop
+            .map(|dop| format!("If many cores slow each other as much as they often do, DOP {dop} is enough.")),
         case.alternative(),
         case.rule(),
         case.rule_assumption(),
@@ -168,7 +171,11 @@ impl Case<'_> {
         let basis = match self.statement.basis {
             Basis::Measured if is_on_trust => format!("Measured on a server with {cores}, as --cores says"),
             Basis::Measured => format!("Measured on {cores}"),
+            Basis::Projected if self.statement.is_scaled_to_today => {
+                format!("The times are projected onto {cores} and scaled to today's")
+            }
             Basis::Projected => format!("The times are projected onto {cores}"),
+            Basis::Modelled => format!("The times are modelled for {cores} at a server's costs"),
         };
         let load = if conditions.clients > 1 { format!(" with {} clients", conditions.clients) } else { String::new() };
         let engine = match conditions.target.engine {
@@ -176,8 +183,14 @@ impl Case<'_> {
             EngineId::Command => return format!("{basis}, by this command; other data sizes may want another DOP."),
             server => format!("this {server} server"),
         };
-        let result = format!("{} returned or written", count(runs.rows().unwrap_or(0), "row"));
-        let size = runs.table_rows.map(|rows| format!("{} in its tables and ", count(rows, "row"))).unwrap_or_default();
+        let is_grown = self.statement.table_rows != runs.table_rows;
+        let sample = if is_grown { " in the loaded sample" } else { "" };
+        let result = format!("{} returned or written{sample}", count(runs.rows().unwrap_or(0), "row"));
+        let size = self
+            .statement
+            .table_rows
+            .map(|rows| format!("{} in its tables and ", count(rows, "row")))
+            .unwrap_or_default();
         format!("{basis}{load}, on {engine}, with {size}{result}; other data sizes may want another DOP.")
     }
 }

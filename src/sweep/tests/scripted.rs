@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use pxtune_advisor::conclude::{Machinery, View};
+use pxtune_advisor::conclude::{Machinery, Question, View};
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::job::{HotKey, PlannedJoin};
 use pxtune_advisor::measurements::Measurements;
@@ -100,6 +100,8 @@ pub fn settings() -> Settings {
         is_chain: false,
         budget: None,
         goal: Goal::within(5.0),
+        what_if: Default::default(),
+        tries_hints: true,
         seed: 1,
         scale: 1.0,
         io_latency: None,
@@ -114,13 +116,19 @@ pub fn taking(seconds: f64) -> Execution {
 
 /// A run in which DFO 0 scans for `scan` seconds in all, feeding DFO 1, whose workers take `loads` seconds each.
 pub fn pipeline(call: &Call, scan: f64, loads: &[f64]) -> Execution {
-    let work = |cpu| Work { cpu, storage_wait: 0.0 };
+    let work = |cpu| Work { cpu, storage_wait: 0.0, rows: 0.0 };
     let producer = Task {
         actor: Actor::Dfo(0),
         workers: vec![work(scan / f64::from(call.scan_dop)); call.scan_dop as usize],
         granules: vec![],
+        tally: vec![],
     };
-    let consumer = Task { actor: Actor::Dfo(1), workers: loads.iter().copied().map(work).collect(), granules: vec![] };
+    let consumer = Task {
+        actor: Actor::Dfo(1),
+        workers: loads.iter().copied().map(work).collect(),
+        granules: vec![],
+        tally: vec![],
+    };
     let workers = loads.iter().map(|load| WorkerTime { assigned_rows: (load * 1e6) as u64, ..WorkerTime::default() });
     let profile = Profile {
         phases: vec![Phase { tasks: vec![producer, consumer] }],
@@ -165,7 +173,8 @@ impl Scripted {
         let (clock, workloads) = (self.clock.clone(), [Workload::parse("test", script).unwrap()]);
         let earlier = self.measurements.take();
         let Swept { measurements, failure } = sweep(self, &workloads, settings, &clock, &mut Vec::new(), earlier);
-        let conclusion = pxtune_advisor::conclude(&measurements, settings.cores, settings.goal).unwrap();
+        let conclusion =
+            pxtune_advisor::conclude(&measurements, Question::of(&measurements.conditions, settings.goal)).unwrap();
         let run = report::record(&conclusion);
         self.measurements = Some(measurements);
         Advised { run, failure }

@@ -128,3 +128,17 @@ fn the_built_in_engines_plans_read_back() {
     let explain = |hint| statements.map(|statement| format!("EXPLAIN {};\n", statement.replace("HINT", hint))).concat();
     assert_plans_read_back(&sql(&format!("{tables}\n{}", hints.map(explain).concat())));
 }
+
+#[test]
+fn a_plan_that_shows_a_time_gets_the_dops_of_its_size() {
+    let with_time = |plan: &str| {
+        let review = advise(plan, 20);
+        (review["serial_time"]["seconds"].as_f64().unwrap(), review["advice"]["by_size"].clone())
+    };
+    let (seconds, by_size) = with_time(OCEANBASE);
+    let size = by_size["serial_seconds"].as_f64().unwrap();
+    assert!(by_size["shape"] == "right-deep" && (size / seconds).log10().abs() <= 0.5, "{seconds} {by_size}");
+    let line = format!("fastest {}, balanced {}; modelled", by_size["dop"], by_size["balanced_dop"]);
+    assert!(printed(OCEANBASE, &["--cores", "20"]).contains(&line));
+    assert_eq!(with_time(POSTGRES).1, Value::Null);
+}

@@ -48,3 +48,41 @@ fn sdm91_gives_the_published_coefficients() {
         assert!((model[name].as_f64().unwrap() / published - 1.0).abs() < 0.002, "{model}");
     }
 }
+
+/// For each source in many-core.csv: its points within the `likely` range, and all its points.
+///
+/// A point is held against perfect scaling from the curve's lowest DOP above 1, or from DOP 1 if it has only two. That
+/// is stricter than a projection, which knows of a statement's serial parts.
+fn likely_coverage() -> BTreeMap<String, (u32, u32)> {
+    let mut curves = BTreeMap::<[String; 5], Curve>::new();
+    let file = shared("many-core.csv");
+    for row in csv::Reader::from_reader(file.as_bytes()).deserialize::<BTreeMap<String, String>>().map(Result::unwrap) {
+        let dop = row["dop"].parse().unwrap();
+        // Each of ClickBench's points is another machine, with as many threads as its DOP.
+        if row["source"] == "clickbench" || row["cores"].parse().ok().is_none_or(|cores: u64| dop <= cores) {
+            let name = ["source", "engine", "version", "workload", "query"].map(|column| row[column].clone());
+            curves.entry(name).or_default().insert(dop, row["seconds"].parse().unwrap());
+        }
+    }
+    let mut coverage = BTreeMap::<String, (u32, u32)>::new();
+    for ([source, ..], curve) in curves {
+        let mut points = curve.iter().filter(|(dop, _)| **dop > 1 || curve.len() == 2);
+        let Some((&base, &base_seconds)) = points.next() else { continue };
+        let work = base_seconds * base as f64;
+        for (&dop, &seconds) in points.filter(|_| work > 0.5) {
+            let [_, high] = pxtune_advisor::model::likely_range(work / dop as f64, dop as f64, base as u32, None);
+            let (within, all) = coverage.entry(source.clone()).or_default();
+            (*within, *all) = (*within + u32::from(seconds <= high), *all + 1);
+        }
+    }
+    coverage
+}
+
+#[test]
+#[ignore = "needs ../shared/curves"]
+fn the_likely_range_covers_three_points_in_four_of_the_source_that_it_follows() {
+    let coverage = likely_coverage();
+    println!("{coverage:?}");
+    let (within, all) = coverage["df-duckdb-bench"];
+    assert!(all > 200 && within * 4 >= all * 3);
+}

@@ -31,6 +31,7 @@ fn the_nightly_job_counts_the_rows_of_a_plain_run() {
     let sum: f64 = steps.as_array().unwrap().iter().map(advised_seconds).sum();
     assert!((run["total_seconds"].as_f64().unwrap() / sum - 1.0).abs() < 1e-9);
     assert!(run["totals"]["rule_seconds"].is_f64());
+    assert_eq!(run["totals"]["today_seconds"], 3000.0);
     assert_has(&folder.read("out/report.html"), "The whole job");
     assert_eq!(plain_row_counts(&folder.read("out/tuned.sql"), "0.005"), counts);
 }

@@ -21,6 +21,7 @@ macro_rules! on_both {
     };
 }
 
+mod calibrating;
 mod cluster;
 mod connecting;
 mod dry_run;

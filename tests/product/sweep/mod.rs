@@ -5,6 +5,7 @@ mod advising_again;
 mod limits;
 #[cfg(target_os = "linux")]
 mod long_sweeps;
+mod modelling;
 mod refusals;
 mod saved_runs;
 mod statements;

@@ -35,6 +35,10 @@ pub fn in_conditions(runs: [&Run; 2]) -> Vec<Difference> {
         differing("scale", runs, |run| run.scale),
         differing("basis", runs, |run| Some(run.basis)),
         differing("target", runs, |run| Some(run.target.engine.key())),
+        differing("like", runs, |run| {
+            run.costs.as_ref().map(|costs| format!("{} of {}", costs.server, costs.calibrated))
+        }),
+        differing("grow", runs, |run| run.grow),
         differing("clients", runs, |run| Some(run.clients)),
         differing("io-latency", runs, |run| Some(format!("{} ms", run.io_latency_seconds * 1e3))),
     ];

@@ -102,8 +102,8 @@ pub enum WhyNotCompared {
 pub enum Remark {
     NoCalibration,
     MachineChanged { percent: f64 },
-    Projected { cores: u32 },
-    WritesProjected { names: Vec<String> },
+    NotMeasured { basis: Basis, cores: u32 },
+    SomeProjected { names: Vec<String> },
     Interrupted,
     SettingsDiffer(Vec<Difference>),
 }
@@ -123,7 +123,9 @@ struct Bar {
     machine_changed: bool,
     /// The least of the statements' changes, if no calibration tells the machine's.
     shared_change: f64,
-    /// How far a statement may move between two runs for reasons that its own samples do not show.
+    /// How far the statements move between the two runs, for all reasons together.
+    scatter: f64,
+    /// How far the machine may have moved a statement without that showing in its own samples.
     wander: f64,
 }
 
@@ -145,7 +147,7 @@ pub fn compare(old: &Run, new: &Run, threshold_percent: f64) -> Result<Compariso
     });
     let ratios = pairs.iter().map(|(old, new)| ratio_of(old, new)).collect_vec();
     let tail = FALSE_ALARMS / pairs.len() as f64;
-    let scatter = change::scatter(&ratios).or_else(|| machine?.standard_error());
+    let scatter = change::scatter(&ratios);
     let spells = change::spells(loops.0).hypot(change::spells(loops.1));
     // Where nothing timed the machine, a change that all statements share may as well be the machine's.
     let shared_change = ratios.iter().map(|ratio| ratio.value).min_by(|a, b| a.abs().total_cmp(&b.abs()));
@@ -153,7 +155,10 @@ pub fn compare(old: &Run, new: &Run, threshold_percent: f64) -> Result<Compariso
         shared_change: shared_change.filter(|_| machine.is_none() && ratios.len() > 1).unwrap_or(0.0),
         threshold: (threshold_percent / 100.0).ln_1p(),
         tail,
-        wander: critical_value(tail, 0) * scatter.unwrap_or(0.0).max(spells),
+        scatter: critical_value(tail, 0) * scatter.unwrap_or(0.0),
+        wander: critical_value(tail, 0)
+            * spells
+                .max(machine.filter(|_| scatter.is_none()).and_then(|machine| machine.standard_error()).unwrap_or(0.0)),
         machine: machine.map_or(0.0, |machine| machine.value),
         machine_changed,
     };
@@ -200,6 +205,16 @@ fn pair_statements<'a>(old: &'a Run, new: &'a Run) -> (Vec<(&'a Statement, &'a S
 
 fn ratio_of(old: &Statement, new: &Statement) -> LogRatio {
     let points = common_points(old, new);
+    if old.today.is_some() || new.today.is_some() {
+        // Scaling through a given time would hide a change, so these go by the wall clock.
+        let wall_clocks = points
+            .iter()
+            .map(|(old, new)| (old.measured_samples.as_slice(), new.measured_samples.as_slice()))
+            .collect_vec();
+        if wall_clocks.iter().all(|(old, new)| !old.is_empty() && !new.is_empty()) {
+            return LogRatio::between(&wall_clocks);
+        }
+    }
     LogRatio::between(&points.iter().map(|(old, new)| (old.samples.as_slice(), new.samples.as_slice())).collect_vec())
 }
 
@@ -258,7 +273,7 @@ impl Bar {
             return Err(Instability::AllMovedTogether);
         }
         let known = (weight * self.machine * ratio.value.signum()).max(load_change * ratio.value.signum()).max(0.0);
-        if ratio.value.abs() <= known + margin + self.wander {
+        if ratio.value.abs() <= known + self.scatter.max(margin + self.wander) {
             return Err(Instability::OthersMovedAsMuch);
         }
         Ok(if ratio.value > 0.0 { Trend::Slower } else { Trend::Faster })
@@ -272,8 +287,8 @@ fn remarks(old: &Run, new: &Run, machine: Option<Change>, machine_changed: bool)
     let remarks = [
         machine.is_none().then_some(Remark::NoCalibration),
         machine.filter(|_| machine_changed).map(|change| Remark::MachineChanged { percent: change.percent }),
-        (new.basis == Basis::Projected).then_some(Remark::Projected { cores: new.cores }),
-        (!names.is_empty()).then_some(Remark::WritesProjected { names }),
+        (new.basis != Basis::Measured).then_some(Remark::NotMeasured { basis: new.basis, cores: new.cores }),
+        (!names.is_empty()).then_some(Remark::SomeProjected { names }),
         (old.interrupted || new.interrupted).then_some(Remark::Interrupted),
         (!settings.is_empty()).then_some(Remark::SettingsDiffer(settings)),
     ];

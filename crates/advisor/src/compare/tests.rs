@@ -47,6 +47,10 @@ fn simulate(scenario: Scenario, slowdown: f64, machine: f64, random: &mut Xoshir
         machine: Machine { usable_cores: 20, logical_cores: 20, physical_cores: None },
         cores_run_on: None,
         cores_from: None,
+        like: None,
+        costs: None,
+        grow: None,
+        by_size: Vec::new(),
         goal: Default::default(),
         deadline_seconds: None,
         target: TargetInfo {

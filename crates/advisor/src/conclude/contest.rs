@@ -37,10 +37,8 @@ pub fn standing(view: &View, contest: &Contest) -> Standing {
     if contest.plain.len().min(contest.hinted.len()) < FEWEST_ROUNDS {
         return Standing::Open;
     }
-    let series = |runs: &[Timing]| Series {
-        dop: contest.dop,
-        samples: runs.iter().map(|run| view.machinery.sample(run)).collect(),
-    };
+    let series =
+        |runs: &[Timing]| Series { dop: contest.dop, samples: runs.iter().map(|run| view.sample(run)).collect() };
     let estimates = estimate(&[series(&contest.plain), series(&contest.hinted)]);
     let (plain, hinted) = (estimates.by_dop[0], estimates.by_dop[1]);
     let ratio = hinted.seconds / plain.seconds;

@@ -18,7 +18,7 @@ pub(super) fn doubt(view: &View, choice: &Choice) -> Option<Doubt> {
     if runs.touches_no_rows() {
         return Some(Doubt::NoRows);
     }
-    let before_timeouts = runs.runs_before_timeouts.iter().map(|run| (run.dop, view.machinery.sample(run).seconds));
+    let before_timeouts = runs.runs_before_timeouts.iter().map(|run| (run.dop, view.sample(run).seconds));
     if let Some((dop, seconds)) = before_timeouts.min_by(|a, b| a.1.total_cmp(&b.1))
         && seconds < choice.advised().seconds
     {
@@ -35,6 +35,11 @@ pub(super) fn doubt(view: &View, choice: &Choice) -> Option<Doubt> {
     let possible = runs.dops.values().filter(|at| view.may_be_advised(at) && !runs.only_adds_idle_workers(at)).count();
     if possible == 1 && (runs.dops.len() > 1 || runs.has_ruled_out_dops()) {
         return None;
+    }
+    if view.machinery.server.is_some()
+        && choice.doubt.is_some_and(|doubt| doubt.needs_more_runs() && doubt != Doubt::OneSample)
+    {
+        return Some(Doubt::ModelError);
     }
     // Contention can only make a lower DOP look better than it is.
     let was_contended = findings::busy_machine(view).is_some() || runs.has_finding(Code::ServerLoad);

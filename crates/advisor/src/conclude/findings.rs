@@ -43,8 +43,14 @@ pub(super) fn of_runs(view: &View, timed: &[Timed], estimates: &Estimates, choic
         typical.and_then(|typical| send_blocked(view, typical, choice)),
         plan_changed(timed),
         too_small(view, choice),
-        noisy(estimates, choice),
+        noisy(view, estimates, choice),
         busy_machine(view),
+        may_spill(view, timed, choice),
+        view.runs
+            .production
+            .today
+            .filter(|_| view.scale_to_today.is_none())
+            .map(|today| FromRuns::TodayNotSwept { dop: today.dop }),
         deadline_missed(view, choice),
     ];
     found.into_iter().flatten().map(Finding::from).collect()
@@ -153,16 +159,20 @@ fn plan_changed(timed: &[Timed]) -> Option<FromRuns> {
 
 fn too_small(view: &View, choice: &Choice) -> Option<FromRuns> {
     let empty_runs = &view.runs.dops[&choice.dop].empty_runs;
-    let fixed = empty_runs.iter().map(|run| view.machinery.sample(run).seconds).collect_vec();
+    let fixed = empty_runs.iter().map(|run| view.sample(run).seconds).collect_vec();
     let fixed_share = (!fixed.is_empty()).then(|| median(&fixed) / choice.advised().seconds)?;
-    (fixed_share > thresholds::TOO_SMALL)
-        .then_some(FromRuns::TooSmall { dop: choice.dop, fixed_share: fixed_share.min(1.0) })
+    (fixed_share > thresholds::TOO_SMALL).then_some(FromRuns::TooSmall {
+        dop: choice.dop,
+        fixed_share: fixed_share.min(1.0),
+        can_grow: empty_runs[0].profile.is_some(),
+    })
 }
 
-fn noisy(estimates: &Estimates, choice: &Choice) -> Option<FromRuns> {
+fn noisy(view: &View, estimates: &Estimates, choice: &Choice) -> Option<FromRuns> {
+    let is_modelled = view.machinery.basis == Basis::Modelled;
     let spoils_verdict = matches!(choice.doubt, Some(Doubt::Noise { .. } | Doubt::GainUnproven { .. }));
     let threshold = if spoils_verdict { thresholds::NOISE_WORTH_NAMING } else { thresholds::NOISY };
-    (estimates.degrees_of_freedom > 0 && estimates.noise >= threshold)
+    (estimates.degrees_of_freedom > 0 && !is_modelled && estimates.noise >= threshold)
         .then_some(FromRuns::Noisy { noise: estimates.noise })
 }
 
@@ -176,4 +186,11 @@ fn deadline_missed(view: &View, choice: &Choice) -> Option<FromRuns> {
     let (deadline_seconds, least) = (view.goal.deadline()?, choice.least_time());
     let missed = FromRuns::DeadlineMissed { deadline_seconds, dop: least.dop, seconds: least.seconds };
     (least.seconds > deadline_seconds).then_some(missed)
+}
+
+fn may_spill(view: &View, timed: &[Timed], choice: &Choice) -> Option<FromRuns> {
+    let work_area_bytes = view.machinery.server?.work_area_bytes?;
+    let (profile, _) = timed.iter().find(|timed| timed.at.dop == choice.dop)?.work?;
+    let bytes = view.restated(profile).hashed_bytes() as u64;
+    (bytes > work_area_bytes).then_some(FromRuns::MaySpill { dop: choice.dop, bytes, work_area_bytes })
 }

@@ -89,11 +89,11 @@ impl StatementConclusion<'_> {
     }
 
     pub fn today_dop(&self) -> Option<u32> {
-        self.runs.step.written_dop
+        self.runs.production.today.map(|today| today.dop).or(self.runs.step.written_dop)
     }
 
     pub fn today_seconds(&self) -> Option<f64> {
-        self.seconds_at(self.today_dop()?)
+        self.runs.production.today.map(|today| today.seconds).or_else(|| self.seconds_at(self.today_dop()?))
     }
 }
 

@@ -7,6 +7,7 @@ use pxtune_plan::{Actor, Shape};
 use super::limit::{Limit, limit};
 use super::{View, contest, findings};
 use crate::findings::{Finding, NamedActor};
+use crate::goal::Candidate;
 use crate::measurements::{AtDop, StatementRuns};
 use crate::projection::{Demand, measured_time_split};
 use crate::recommend::Choice;
@@ -16,6 +17,9 @@ use crate::statistics::{Estimate, Sample, Series, estimate, quantile};
 pub struct StatementConclusion<'m> {
     pub runs: &'m StatementRuns,
     pub basis: Basis,
+    /// In the tables that it reads, at the size that the advice is for.
+    pub table_rows: Option<u64>,
+    pub is_scaled_to_today: bool,
     /// One for each timed DOP, in rising order.
     pub points: Vec<Point>,
     pub advice: Result<Recommendation, NoAdvice>,
@@ -54,6 +58,8 @@ pub struct Recommendation {
     pub ran_in_parallel: bool,
     /// Who does most of the work, and their share, where the rule takes it to be spread evenly.
     pub does_most_work: Option<(NamedActor, f64)>,
+    /// What the goal picks at the far end of each likely range, where that is a lower DOP.
+    pub likely_dop: Option<u32>,
     pub limit: Limit,
     pub per_table: Option<PerTable>,
     pub trial: Option<contest::Trial>,
@@ -116,7 +122,9 @@ pub(super) fn conclude<'m>(view: &View<'m>) -> StatementConclusion<'m> {
 
     StatementConclusion {
         runs,
-        basis: view.machinery.basis,
+        basis: view.basis(),
+        table_rows: table_rows(view, &timed),
+        is_scaled_to_today: view.scale_to_today.is_some(),
         points: points(view, &timed, by_dop, choice.map(|choice| choice.dop)),
         findings: findings.sorted_by_key(Finding::code).collect(),
         advice,
@@ -150,11 +158,33 @@ fn recommend(view: &View, timed: &[Timed], choice: Choice) -> Recommendation {
         first_idle_dop: runs.timed().find(is_idle).map(|at| at.dop),
         ran_in_parallel: typical.is_some(),
         does_most_work: typical.and_then(|typical| does_most_work(runs, typical)),
+        likely_dop: likely_dop(view, timed, &choice),
         limit: limit(view, timed, choice.dop),
         per_table: contest::per_table(view, &choice),
         trial: contest::trial(view, timed, &choice),
         choice,
     }
+}
+
+fn likely_dop(view: &View, timed: &[Timed], choice: &Choice) -> Option<u32> {
+    let far_end = |estimate: &Estimate| {
+        let [_, seconds] =
+            view.likely(estimate, timed.iter().find(|timed| timed.at.dop == estimate.dop)?.cpu_seconds)?;
+        Some(Candidate { dop: estimate.dop, workers: estimate.workers, seconds })
+    };
+    let candidates: Vec<_> = choice
+        .estimates
+        .iter()
+        .map(far_end)
+        .collect::<Option<_>>()
+        .filter(|_| view.machinery.basis != Basis::Measured)?;
+    Some(candidates[view.goal.pick(&candidates).answer].dop).filter(|dop| *dop < choice.dop)
+}
+
+fn table_rows(view: &View, timed: &[Timed]) -> Option<u64> {
+    let profile = timed.first().and_then(|timed| timed.work).map(|(profile, _)| profile);
+    let counted = profile.filter(|profile| !profile.tables.is_empty());
+    counted.map(|profile| view.restated(profile).table_rows().round() as u64).or(view.runs.table_rows)
 }
 
 fn does_most_work(runs: &StatementRuns, typical: &Timed) -> Option<(NamedActor, f64)> {
@@ -203,12 +233,13 @@ fn point(
         high: estimate.high,
         measured_samples: at.runs.iter().map(|run| run.seconds).collect(),
         measured_seconds,
+        likely: view.likely(estimate, *cpu_seconds),
         cpu_seconds: *cpu_seconds,
         throughput: concurrent.then(|| f64::from(machinery.clients) / estimate.seconds),
         p95_seconds: concurrent.then(|| quantile(latencies, 0.95)),
         time_split: work.map(|(profile, demand)| match machinery.basis {
             Basis::Measured => measured_time_split(profile),
-            Basis::Projected => demand.time_split(machinery.cores_for(demand), &at.plan.dfos),
+            Basis::Projected | Basis::Modelled => demand.time_split(machinery.cores_for(demand), &at.plan.dfos),
         }),
         samples,
         profile: None,

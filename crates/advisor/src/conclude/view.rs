@@ -7,83 +7,19 @@ use itertools::Itertools;
 use pxtune_plan::Shape;
 use pxtune_plan::profile::Profile;
 
-use super::CannotProject;
+use super::Machinery;
 use super::doubt::doubt;
 use super::job::Allotment;
 use crate::balance::same_dfos;
-use crate::goal::Goal;
-use crate::measurements::{AtDop, Conditions, StatementRuns, Timing};
+use crate::goal::{Candidate, Goal};
+use crate::measurements::{AtDop, StatementRuns, Timing};
+use crate::model::{ModelError, Restated, Today, likely_range};
 use crate::pooling::{RunWork, WorkSeries, pool};
 use crate::projection::Demand;
 use crate::recommend::{Choice, choose_among};
 use crate::record::Basis;
 use crate::shapes::Curve;
-use crate::statistics::{Estimates, Sample, Series, estimate, median};
-
-/// The cores and clients that times are stated for, and how those times are known.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Machinery {
-    pub cores: u32,
-    pub clients: u32,
-    pub basis: Basis,
-    /// Whether there are more cores than the sweep's DOPs were chosen for, and than its highest DOP.
-    pub is_beyond_the_sweep: bool,
-}
-
-impl Machinery {
-    /// As the sweep was made.
-    pub fn of(conditions: &Conditions) -> Self {
-        Self {
-            cores: conditions.cores,
-            clients: conditions.clients,
-            basis: conditions.basis,
-            is_beyond_the_sweep: false,
-        }
-    }
-
-    pub(super) fn new(conditions: &Conditions, cores: u32) -> Result<Self, CannotProject> {
-        // A projected sweep really ran, with one client, on the cores that the process had.
-        let ran_there =
-            conditions.basis == Basis::Projected && conditions.clients == 1 && cores == conditions.cores_run_on();
-        if cores == conditions.cores {
-            Ok(Self::of(conditions))
-        } else if ran_there {
-            Ok(Self { cores, basis: Basis::Measured, ..Self::of(conditions) })
-        } else {
-            Self::projected(conditions, cores)
-        }
-    }
-
-    pub(super) fn projected(conditions: &Conditions, cores: u32) -> Result<Self, CannotProject> {
-        // Clients that really ran together recorded no work.
-        let ran_alone = conditions.clients == 1 || conditions.basis == Basis::Projected;
-        let is_beyond_the_sweep = cores > conditions.cores && conditions.dops.iter().all(|dop| *dop < cores);
-        let machinery = Self { cores, clients: conditions.clients, basis: Basis::Projected, is_beyond_the_sweep };
-        (conditions.capabilities.records_work && ran_alone).then_some(machinery).ok_or(CannotProject)
-    }
-
-    /// Concurrent writes would wait for each other's locks, so they are never run together, only projected.
-    pub fn for_statement(self, writes: bool) -> Self {
-        if writes && self.clients > 1 { Self { basis: Basis::Projected, ..self } } else { self }
-    }
-
-    /// The cores at one client's disposal.
-    pub fn cores_for(&self, demand: &Demand) -> f64 {
-        demand.cores_for_one(self.cores, self.clients)
-    }
-
-    fn seconds(&self, timing: &Timing, demand: Option<&Demand>) -> f64 {
-        match (self.basis, demand) {
-            (Basis::Projected, Some(demand)) => demand.seconds(self.cores_for(demand)),
-            _ => timing.seconds,
-        }
-    }
-
-    pub fn sample(&self, timing: &Timing) -> Sample {
-        let demand = timing.profile.as_ref().map(Demand::new);
-        Sample { round: timing.round, seconds: self.seconds(timing, demand.as_ref()) }
-    }
-}
+use crate::statistics::{Estimate, Estimates, Sample, Series, estimate, median};
 
 pub struct View<'m> {
     pub runs: &'m StatementRuns,
@@ -92,31 +28,96 @@ pub struct View<'m> {
     pub(super) allotment: Option<Allotment>,
     /// For each DOP, the work of each of its runs. It is the same on any number of cores.
     demands: Rc<BTreeMap<u32, Vec<Option<Demand>>>>,
+    /// What every time is multiplied by, so that the curve passes through `-- today:`.
+    pub scale_to_today: Option<f64>,
 }
 
 impl<'m> View<'m> {
     pub fn new(runs: &'m StatementRuns, machinery: Machinery, goal: Goal) -> Self {
-        let demands = |at: &AtDop| at.runs.iter().map(|run| run.profile.as_ref().map(Demand::new)).collect();
-        let demands = Rc::new(runs.dops.values().map(|at| (at.dop, demands(at))).collect());
-        Self { runs, machinery: machinery.for_statement(runs.writes), goal, allotment: None, demands }
+        let machinery = machinery.for_statement(runs);
+        let scale = |today: Today| {
+            Some(today.seconds / Self::unscaled(runs, machinery.as_swept(), goal).seconds_at(today.dop)?)
+        };
+        Self { scale_to_today: runs.production.today.and_then(scale), ..Self::unscaled(runs, machinery, goal) }
     }
 
+    fn unscaled(runs: &'m StatementRuns, machinery: Machinery, goal: Goal) -> Self {
+        let view = Self { runs, machinery, goal, allotment: None, demands: Rc::default(), scale_to_today: None };
+        let demands = runs.dops.values().map(|at| (at.dop, at.runs.iter().map(|run| view.demand(run)).collect()));
+        Self { demands: Rc::new(demands.collect()), ..view }
+    }
+
+    /// `machinery` differs in its cores alone.
     pub(super) fn on(&self, machinery: Machinery) -> Self {
         Self { machinery, demands: self.demands.clone(), ..*self }
+    }
+
+    /// A measured curve that is scaled to a time from elsewhere is no longer measured.
+    pub fn basis(&self) -> Basis {
+        match self.machinery.basis {
+            Basis::Measured if self.scale_to_today.is_some() => Basis::Projected,
+            basis => basis,
+        }
+    }
+
+    pub fn restated<'p>(&'p self, profile: &'p Profile) -> Restated<'p> {
+        let prices = self.machinery.server.as_ref().map(|server| &server.prices);
+        Restated { profile, production_rows: &self.runs.production.rows, grow: self.machinery.grow, prices }
+    }
+
+    fn demand(&self, run: &Timing) -> Option<Demand> {
+        run.profile.as_ref().map(|profile| self.restated(profile).demand())
+    }
+
+    fn sample_of(&self, run: &Timing, demand: Option<&Demand>) -> Sample {
+        let demand = demand.filter(|_| self.machinery.basis != Basis::Measured);
+        let seconds = demand.map_or(run.seconds, |demand| demand.seconds(self.machinery.cores_for(demand)));
+        Sample { round: run.round, seconds: seconds * self.scale_to_today.unwrap_or(1.0) }
+    }
+
+    pub fn sample(&self, run: &Timing) -> Sample {
+        self.sample_of(run, self.demand(run).as_ref())
+    }
+
+    /// A DOP that was not timed is read off the line between its neighbours.
+    fn seconds_at(&self, dop: u32) -> Option<f64> {
+        let timed = self
+            .estimates()?
+            .0
+            .by_dop
+            .iter()
+            .map(|one| Candidate { dop: one.dop, workers: one.workers, seconds: one.seconds })
+            .collect_vec();
+        Some(Candidate::between(&timed, dop)?.seconds)
+    }
+
+    /// What a real machine is likely to take; `None` for a measured time.
+    pub(super) fn likely(&self, estimate: &Estimate, cpu_seconds: Option<f64>) -> Option<[f64; 2]> {
+        let Machinery { cores, clients, server, seen_cores, .. } = self.machinery;
+        let busy_cores = (cpu_seconds.unwrap_or(0.0) / estimate.seconds * f64::from(clients)).min(cores.into());
+        // A time from production holds the crowding at its DOP, and the calibration's error in level.
+        let today = self.runs.production.today.filter(|_| self.scale_to_today.is_some());
+        let seen_cores = today.map_or(seen_cores, |today| seen_cores.max(today.dop.min(cores)));
+        let error = server
+            .map(|server| server.error)
+            .map(|error| ModelError { time: if today.is_some() { error.speed_up } else { error.time }, ..error });
+        match self.machinery.basis {
+            Basis::Measured => today.map(|_| [estimate.low, estimate.high]),
+            Basis::Projected | Basis::Modelled => Some(likely_range(estimate.seconds, busy_cores, seen_cores, error)),
+        }
     }
 
     pub(super) fn has_work(&self) -> bool {
         self.demands.values().flatten().all(Option::is_some)
     }
 
-    pub(super) fn shape(&self) -> Option<Shape> {
+    pub(crate) fn shape(&self) -> Option<Shape> {
         self.runs.typical_plan.as_ref()?.facts.shape
     }
 
     pub(super) fn samples(&self, at: &AtDop) -> Vec<Sample> {
         let runs = at.runs.iter().zip(&self.demands[&at.dop]);
-        runs.map(|(run, demand)| Sample { round: run.round, seconds: self.machinery.seconds(run, demand.as_ref()) })
-            .collect()
+        runs.map(|(run, demand)| self.sample_of(run, demand.as_ref())).collect()
     }
 
     /// The work of the run whose time is nearest to `seconds`, from a target that records it.
@@ -131,16 +132,22 @@ impl<'m> View<'m> {
     pub(super) fn estimates(&self) -> Option<(Estimates, Vec<Option<f64>>)> {
         let timed = self.runs.timed().collect_vec();
         timed.first()?;
+        let scale = self.scale_to_today.unwrap_or(1.0);
         let (mut estimates, cpu_seconds) = match self.work_series(&timed) {
             Some(series) => {
-                let (estimates, cpu_seconds) = pool(&series);
-                (estimates, cpu_seconds.into_iter().map(Some).collect())
+                let (mut estimates, cpu_seconds) = pool(&series);
+                estimates.scale(scale);
+                (estimates, cpu_seconds.into_iter().map(|cpu| Some(cpu * scale)).collect())
             }
             None => {
                 let series = timed.iter().map(|at| Series { dop: at.dop, samples: self.samples(at) }).collect_vec();
-                (estimate(&series), timed.iter().map(|at| self.median_cpu(at)).collect())
+                (estimate(&series), timed.iter().map(|at| Some(self.median_cpu(at)? * scale)).collect())
             }
         };
+        if let Some(server) = self.machinery.server {
+            let level = if self.scale_to_today.is_some() { 0.0 } else { server.error.time_variance() };
+            estimates.add_variance(level, server.error.comparison_variance());
+        }
         for (estimate, at) in estimates.by_dop.iter_mut().zip(timed) {
             estimate.workers = at.workers();
         }

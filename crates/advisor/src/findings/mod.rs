@@ -27,6 +27,8 @@ pub enum Code {
     RowsChanged,
     SeveralTimes,
     Projected,
+    TodayNotSwept,
+    MaySpill,
     DeadlineMissed,
     CutShort,
     Flattened,

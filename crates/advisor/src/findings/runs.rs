@@ -51,12 +51,24 @@ pub enum FromRuns {
     TooSmall {
         dop: u32,
         fixed_share: f64,
+        /// Whether the runs can be projected to more data.
+        can_grow: bool,
     },
     Noisy {
         noise: f64,
     },
     HintReplaced {
         hints: Vec<String>,
+    },
+    /// The joins' hash tables at the size advised for.
+    MaySpill {
+        dop: u32,
+        bytes: u64,
+        work_area_bytes: u64,
+    },
+    /// The DOP of `-- today:` lies outside those that were timed.
+    TodayNotSwept {
+        dop: u32,
     },
     /// Checked runs gave different results, as the statement may.
     Unrepeatable,
@@ -120,6 +132,8 @@ impl FromRuns {
             Self::BusyMachine { .. } => Code::BusyMachine,
             Self::DeadlineMissed { .. } => Code::DeadlineMissed,
             Self::TooWide { .. } => Code::TooWide,
+            Self::MaySpill { .. } => Code::MaySpill,
+            Self::TodayNotSwept { .. } => Code::TodayNotSwept,
             Self::Unrepeatable => Code::Unrepeatable,
         }
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::{Code, Finding};
 use crate::job::{Chain, HotKey, StepFacts};
+use crate::model::{Production, WhatIf};
 use crate::record::{Basis, CoresFrom, Machine, Remedy, TargetInfo};
 
 pub const FORMAT: u32 = 1;
@@ -40,6 +41,9 @@ pub struct Conditions {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chain: Option<Chain>,
     pub io_latency_seconds: f64,
+    /// `--like` and `--grow`, which decided where further runs went.
+    #[serde(default)]
+    pub what_if: WhatIf,
     pub machine: Machine,
     pub capabilities: Capabilities,
     pub target: TargetInfo,
@@ -90,6 +94,8 @@ pub enum Entry {
         step: StepFacts,
         sql: String,
         writes: bool,
+        #[serde(default)]
+        production: Production,
     },
     /// The parallel plan nearest the cores, which gives the statement's shape.
     TypicalPlan {

@@ -69,11 +69,11 @@ impl Measurements {
         }
         match entry {
             Entry::Target(info) => self.conditions.target = info,
-            Entry::Statement { name, step, sql, writes } => {
+            Entry::Statement { name, step, sql, production, writes } => {
                 if self.positions.insert(name.clone(), self.statements.len()).is_some() {
                     return Err(Misplaced::RepeatedStatement(name));
                 }
-                self.statements.push(StatementRuns { name, step, sql, writes, ..StatementRuns::default() });
+                self.statements.push(StatementRuns { name, step, sql, production, writes, ..StatementRuns::default() });
             }
             Entry::TypicalPlan { statement, plan, table_rows } => {
                 let runs = self.statement_mut(&statement)?;
@@ -124,6 +124,9 @@ impl Measurements {
 fn is_positive(entry: &Entry) -> bool {
     match entry {
         Entry::Plan { dop, .. } => *dop > 0,
+        Entry::Statement { production, .. } => {
+            production.today.is_none_or(|today| today.seconds > 0.0 && today.dop > 0)
+        }
         Entry::Run(timing) | Entry::EmptyRun(timing) | Entry::PlainRun(timing) | Entry::HintedRun(timing) => {
             timing.seconds > 0.0
         }

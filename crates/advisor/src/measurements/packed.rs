@@ -2,11 +2,13 @@
 
 use pxtune_plan::Actor;
 use pxtune_plan::profile::{DfoWork, Phase, Profile, Task, Work, WorkerTime};
+use pxtune_plan::tally::{Counted, TableRows, WorkKind};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Serialize, Deserialize)]
 struct PackedProfile {
     phases: Vec<Vec<PackedTask>>,
+    tables: Vec<TableRows>,
     coordinator: PackedWorker,
     dfos: Vec<PackedDfo>,
     peak_workers: u32,
@@ -17,6 +19,8 @@ struct PackedTask {
     dfo: Actor,
     workers: Vec<PackedWork>,
     granules: Vec<PackedWork>,
+    /// Each kind, its units, and the tables that it grows with.
+    tally: Vec<(WorkKind, f64, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -26,8 +30,8 @@ struct PackedDfo {
     workers: Vec<PackedWorker>,
 }
 
-/// CPU time and storage wait.
-type PackedWork = [u64; 2];
+/// CPU time, storage wait and rows.
+type PackedWork = [u64; 3];
 /// Start, end, CPU time, blocked on sending, blocked on receiving, storage wait, and then its assigned rows.
 type PackedWorker = [u64; 7];
 
@@ -48,9 +52,17 @@ fn seconds(nanoseconds: u64) -> f64 {
 }
 
 fn pack(profile: &Profile) -> PackedProfile {
-    let work = |all: &[Work]| all.iter().map(|work| [work.cpu, work.storage_wait].map(nanoseconds)).collect();
-    let task =
-        |task: &Task| PackedTask { dfo: task.actor, workers: work(&task.workers), granules: work(&task.granules) };
+    let work = |all: &[Work]| {
+        all.iter()
+            .map(|work| [nanoseconds(work.cpu), nanoseconds(work.storage_wait), work.rows.round() as u64])
+            .collect()
+    };
+    let task = |task: &Task| PackedTask {
+        dfo: task.actor,
+        workers: work(&task.workers),
+        granules: work(&task.granules),
+        tally: task.tally.iter().map(|counted| (counted.kind, counted.units, counted.grows_with)).collect(),
+    };
     let worker = |time: &WorkerTime| {
         let [start, end, cpu, sending, receiving, storage] =
             [time.start, time.end, time.cpu, time.send_blocked, time.receive_blocked, time.storage_wait]
@@ -61,6 +73,7 @@ fn pack(profile: &Profile) -> PackedProfile {
         |dfo: &DfoWork| PackedDfo { id: dfo.id, rows: dfo.rows, workers: dfo.workers.iter().map(worker).collect() };
     PackedProfile {
         phases: profile.phases.iter().map(|phase| phase.tasks.iter().map(task).collect()).collect(),
+        tables: profile.tables.clone(),
         coordinator: worker(&profile.coordinator),
         dfos: profile.dfos.iter().map(dfo).collect(),
         peak_workers: profile.peak_workers,
@@ -69,9 +82,16 @@ fn pack(profile: &Profile) -> PackedProfile {
 
 fn unpack(packed: PackedProfile) -> Profile {
     let work = |all: Vec<PackedWork>| {
-        all.into_iter().map(|[cpu, wait]| Work { cpu: seconds(cpu), storage_wait: seconds(wait) }).collect()
+        all.into_iter()
+            .map(|[cpu, wait, rows]| Work { cpu: seconds(cpu), storage_wait: seconds(wait), rows: rows as f64 })
+            .collect()
     };
-    let task = |task: PackedTask| Task { actor: task.dfo, workers: work(task.workers), granules: work(task.granules) };
+    let task = |task: PackedTask| Task {
+        actor: task.dfo,
+        workers: work(task.workers),
+        granules: work(task.granules),
+        tally: task.tally.into_iter().map(|(kind, units, grows_with)| Counted { kind, units, grows_with }).collect(),
+    };
     let worker = |[times @ .., assigned_rows]: PackedWorker| {
         let [start, end, cpu, send_blocked, receive_blocked, storage_wait] = times.map(seconds);
         WorkerTime { start, end, cpu, send_blocked, receive_blocked, storage_wait, assigned_rows }
@@ -80,6 +100,7 @@ fn unpack(packed: PackedProfile) -> Profile {
         |dfo: PackedDfo| DfoWork { id: dfo.id, rows: dfo.rows, workers: dfo.workers.into_iter().map(worker).collect() };
     Profile {
         phases: packed.phases.into_iter().map(|tasks| Phase { tasks: tasks.into_iter().map(task).collect() }).collect(),
+        tables: packed.tables,
         coordinator: worker(packed.coordinator),
         dfos: packed.dfos.into_iter().map(dfo).collect(),
         peak_workers: packed.peak_workers,

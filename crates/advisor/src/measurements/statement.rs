@@ -7,6 +7,7 @@ use pxtune_plan::Actor;
 use super::{Check, ContestAim, Planned, Timing};
 use crate::findings::{Code, Finding};
 use crate::job::{HotKey, StepFacts};
+use crate::model::Production;
 use crate::record::Remedy;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -15,6 +16,7 @@ pub struct StatementRuns {
     pub step: StepFacts,
     pub sql: String,
     pub writes: bool,
+    pub production: Production,
     /// `None` until the statement is planned.
     pub typical_plan: Option<Planned>,
     /// In the tables that it reads, where the engine knows them exactly.

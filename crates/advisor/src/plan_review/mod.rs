@@ -1,5 +1,6 @@
 //! A starting DOP and findings from a plan alone.
 
+mod by_size;
 mod engines;
 mod findings;
 mod start;

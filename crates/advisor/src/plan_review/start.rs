@@ -4,7 +4,9 @@ use pxtune_plan::Shape;
 use pxtune_plan::signs::{Reads, SerialCause, SerialTime, TimeSource, WriteKind};
 
 use super::Reviewer;
+use super::by_size::advice_for_size;
 use crate::findings::{WriteObstacle, thresholds};
+use crate::record::SizeAdvice;
 
 /// One worker keeps a serial write busy unless the read is slow; the second covers a wrong estimate.
 const LEAST_READERS_FOR_A_WRITER: u32 = 2;
@@ -24,6 +26,8 @@ pub struct StartingValue {
     pub cautions: Vec<Caution>,
     /// What `dop` would be if the statement took longer than the plan says.
     pub dop_if_larger: u32,
+    /// Modelled on OceanBase, for the time that the plan shows.
+    pub for_size: Option<SizeAdvice>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -86,7 +90,15 @@ impl Reviewer<'_> {
             request: self.rules.ask_for_dop(self.plan, Some(dop)),
             cautions: self.rules.cautions(self.plan, dop),
             dop_if_larger,
+            for_size: self.for_size(shape).filter(|_| capped.is_none()),
         })
+    }
+
+    /// An engine with one set of workers executes differently from the model, and a cost is too vague to be a time.
+    fn for_size(&self, shape: Shape) -> Option<SizeAdvice> {
+        let time = self.plan.signs.serial_time.filter(|_| !self.rules.has_one_set_of_workers())?;
+        let is_a_time = matches!(time.source, TimeSource::Actual | TimeSource::Estimate);
+        advice_for_size(shape, time.seconds, self.cores).filter(|_| is_a_time)
     }
 
     /// The serial time, if it is too short for workers to pay.

@@ -118,8 +118,12 @@ impl Pipeline {
 
 impl Demand {
     pub fn new(profile: &Profile) -> Self {
+        Self::of_phases(&profile.phases)
+    }
+
+    pub fn of_phases(phases: &[Phase]) -> Self {
         let pipeline = |phase: &Phase| Pipeline { stages: phase.tasks.iter().map(Stage::new).collect() };
-        Self { phases: profile.phases.iter().filter(|phase| !phase.tasks.is_empty()).map(pipeline).collect() }
+        Self { phases: phases.iter().filter(|phase| !phase.tasks.is_empty()).map(pipeline).collect() }
     }
 
     pub fn cpu(&self) -> f64 {

@@ -4,20 +4,30 @@ use super::*;
 use pxtune_plan::Dfo;
 
 fn cpu(cpu: f64) -> Work {
-    Work { cpu, storage_wait: 0.0 }
+    Work { cpu, storage_wait: 0.0, rows: 0.0 }
 }
 
 /// `total` seconds in 1,200 granules.
 fn scan(dop: usize, total: f64) -> Task {
-    Task { actor: Actor::Dfo(0), workers: vec![cpu(0.0); dop], granules: vec![cpu(total / 1200.0); 1200] }
+    Task {
+        actor: Actor::Dfo(0),
+        workers: vec![cpu(0.0); dop],
+        granules: vec![cpu(total / 1200.0); 1200],
+        tally: vec![],
+    }
 }
 
 fn consumer(loads: &[f64]) -> Task {
-    Task { actor: Actor::Dfo(1), workers: loads.iter().copied().map(cpu).collect(), granules: Vec::new() }
+    Task {
+        actor: Actor::Dfo(1),
+        workers: loads.iter().copied().map(cpu).collect(),
+        granules: Vec::new(),
+        tally: vec![],
+    }
 }
 
 fn coordinator(total: f64) -> Task {
-    Task { actor: Actor::Coordinator, workers: vec![cpu(total)], granules: Vec::new() }
+    Task { actor: Actor::Coordinator, workers: vec![cpu(total)], granules: Vec::new(), tally: vec![] }
 }
 
 fn demand<const N: usize>(phases: [Vec<Task>; N]) -> Demand {
@@ -92,15 +102,21 @@ fn a_hot_worker_outside_a_pipeline_first_shares_the_cores() {
 
 #[test]
 fn granules_go_round_a_worker_with_work_of_its_own() {
-    let task = Task { actor: Actor::Dfo(0), workers: vec![cpu(2.0), cpu(0.0), cpu(0.0)], granules: vec![cpu(1.0); 7] };
+    let task = Task {
+        actor: Actor::Dfo(0),
+        workers: vec![cpu(2.0), cpu(0.0), cpu(0.0)],
+        granules: vec![cpu(1.0); 7],
+        tally: vec![],
+    };
     assert_close(demand([vec![task]]).latency(3, 1), 3.0);
 }
 
 #[test]
 fn storage_waits_need_no_core() {
-    let granules = vec![Work { cpu: 0.01, storage_wait: 0.03 }; 1200];
+    let granules = vec![Work { cpu: 0.01, storage_wait: 0.03, rows: 0.0 }; 1200];
     for (dop, expected) in [(4, 12.0), (8, 6.0), (16, 3.0), (40, 3.0)] {
-        let task = Task { actor: Actor::Dfo(0), workers: vec![cpu(0.0); dop], granules: granules.clone() };
+        let task =
+            Task { actor: Actor::Dfo(0), workers: vec![cpu(0.0); dop], granules: granules.clone(), tally: vec![] };
         assert_close(demand([vec![task]]).latency(4, 1), expected);
     }
 }

@@ -52,6 +52,8 @@ pub enum Doubt {
     BusyMachine,
     /// The time's interval holds the deadline.
     CloseToDeadline,
+    /// The calibration's error, which no number of runs would remove, leaves it open.
+    ModelError,
 }
 
 impl Doubt {

@@ -18,6 +18,7 @@ mod scan;
 mod schedule;
 mod sort;
 mod statement;
+mod tally;
 mod threads;
 mod window;
 mod worker;

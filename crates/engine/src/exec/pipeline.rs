@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, new_empty_array};
 
+use super::tally::Gauge;
 use super::worker::Worker;
 use super::{aggregate, exchange, expand, join, scan, sort, window, write};
 use crate::batch::{Batch, ColumnId};
@@ -23,7 +24,10 @@ pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<Flow>;
 
 /// Gives `sink` this worker's share of the node's rows, in batches that are never empty.
 pub fn run(node: &Node, worker: &Worker, sink: Sink) -> Result<()> {
-    let sink = &mut |batch: Batch| if batch.rows == 0 { Ok(Flow::More) } else { sink(batch) };
+    let sink = &mut |batch: Batch| {
+        worker.count_rows(Gauge::output_of(node), batch.rows);
+        if batch.rows == 0 { Ok(Flow::More) } else { sink(batch) }
+    };
     let ids = output_ids(node);
     match &node.op {
         Op::Scan(scan) => scan::run(node, scan, worker, sink),

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::join::AppliedFilter;
 use super::pipeline::{Flow, Sink, output_ids};
+use super::tally::Gauge;
 use super::worker::Worker;
 use crate::batch::{BATCH_ROWS, Batch, ColumnId};
 use crate::error::Result;
@@ -51,6 +52,7 @@ pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: Sink) -> Result<()> 
 
 struct GranuleReader<'a> {
     scan: &'a Scan,
+    gauge: Gauge,
     store: &'a Store,
     /// The scan's columns that the store holds: their ids in the store, and in the plan.
     held: ScannedColumns,
@@ -98,12 +100,21 @@ impl<'a> GranuleReader<'a> {
         });
         let join_filters =
             scan.join_filters.iter().filter_map(|used| AppliedFilter::wait_for(used, worker).transpose());
-        Ok(Self { scan, store, held, output: output_ids(node), join_filters: join_filters.try_collect()?, lookup })
+        Ok(Self {
+            scan,
+            gauge: Gauge::input_of_scan(node),
+            store,
+            held,
+            output: output_ids(node),
+            join_filters: join_filters.try_collect()?,
+            lookup,
+        })
     }
 
     fn read(&mut self, at: RowAddress, worker: &Worker, sink: Sink) -> Result<Flow> {
         worker.wait_for_storage()?;
         let segment = self.store.segment(at);
+        worker.count_rows(self.gauge, segment.live_count());
         let columns = self.held.apply(&segment.rows)?;
         for start in (0..columns.rows).step_by(BATCH_ROWS) {
             let count = BATCH_ROWS.min(columns.rows - start);

@@ -8,6 +8,7 @@ use crossbeam_channel::Receiver;
 
 use super::dfo;
 use super::statement::RunningStatement;
+use super::tally::Gauge;
 use crate::batch::Batch;
 use crate::clock::thread_cpu_seconds;
 use crate::error::Result;
@@ -43,6 +44,7 @@ pub struct WorkStep {
     pub sends: bool,
     pub own: Work,
     pub granules: Vec<Work>,
+    pub rows_by_gauge: Vec<(Gauge, u64)>,
 }
 
 impl WorkerLog {
@@ -111,7 +113,10 @@ impl<'a> Worker<'a> {
     /// Books the work since the last granule, or since the step began, as one that any worker could have taken.
     pub fn end_granule(&self) {
         let mut log = self.log.borrow_mut();
-        let work = Work { cpu: log.unbooked_cpu(), storage_wait: std::mem::take(&mut log.step().own.storage_wait) };
+        let cpu = log.unbooked_cpu();
+        let own = &mut log.step().own;
+        let work =
+            Work { cpu, storage_wait: std::mem::take(&mut own.storage_wait), rows: std::mem::take(&mut own.rows) };
         log.step().granules.push(work);
     }
 
@@ -143,6 +148,16 @@ impl<'a> Worker<'a> {
         let (result, seconds) = timed(wait);
         self.log.borrow_mut().time.send_blocked += seconds;
         result
+    }
+
+    pub fn count_rows(&self, gauge: Gauge, rows: usize) {
+        let mut log = self.log.borrow_mut();
+        let step = log.step();
+        step.own.rows += rows as f64;
+        match step.rows_by_gauge.iter_mut().find(|(known, _)| *known == gauge) {
+            Some((_, count)) => *count += rows as u64,
+            None => step.rows_by_gauge.push((gauge, rows as u64)),
+        }
     }
 
     pub fn count_assigned(&self, rows: usize) {

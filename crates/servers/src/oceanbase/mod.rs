@@ -162,6 +162,13 @@ impl Server for OceanBaseServer {
         Ok(joins::joins(&planning::explain(link, &prepared.request)?.0, !subject.effects.writes))
     }
 
+    fn work_area_bytes(&self, link: &mut Link) -> Result<Option<u64>, Failure> {
+        // seekdb lacks this view.
+        let bytes =
+            optional(link.value("SELECT MIN(max_workarea_size) FROM oceanbase.GV$OB_SQL_WORKAREA_MEMORY_INFO"))?;
+        Ok(bytes.flatten().filter(|bytes| *bytes > 0))
+    }
+
     fn worker_pool(&self) -> Option<WorkerPool> {
         Some(WorkerPool {
             workers: self.target?,

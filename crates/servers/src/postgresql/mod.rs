@@ -123,6 +123,11 @@ impl Server for PostgreSqlServer {
         Ok(Vec::new())
     }
 
+    /// `work_mem` is for each node and worker, not for a statement.
+    fn work_area_bytes(&self, _: &mut Link) -> Result<Option<u64>, Failure> {
+        Ok(None)
+    }
+
     fn worker_pool(&self) -> Option<WorkerPool> {
         let when_empty = "run with fewer workers, or none";
         Some(WorkerPool { workers: self.workers().launchable()?, setting: "max_parallel_workers", when_empty })

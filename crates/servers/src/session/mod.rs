@@ -107,6 +107,10 @@ impl Session {
         self.server.info()
     }
 
+    pub fn work_area_bytes(&mut self) -> Result<Option<u64>, Failure> {
+        self.server.work_area_bytes(&mut self.link)
+    }
+
     pub fn undo(&self) -> Undo {
         self.link.dialect().undo()
     }
