@@ -1,10 +1,11 @@
-//! pxtune's side of benches/duckdb_duel.py: answers one JSON request a line, so that the script can interleave runs.
+//! pxtune's side of benches/duckdb_duel.py and engine_check.py: answers one JSON request a line, so that the script can interleave runs.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use pxtune::Database;
+use pxtune_engine::yardstick::{spin, sum};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -23,6 +24,10 @@ enum Request {
         sql: String,
         dop: u32,
         check: Option<String>,
+    },
+    /// Makes a statement's changes part of the database.
+    Apply {
+        sql: String,
     },
     /// A loop that touches no memory, shared among threads.
     Spin {
@@ -51,23 +56,30 @@ fn answer(request: Request, database: &mut Option<Database>) -> Result<Value> {
     Ok(match request {
         Request::Load { workload, scale } => json!(database.insert(Database::load(&workload, scale)?).statements()),
         Request::Run { sql, dop, check } => {
+            let cpu_before = cpu_seconds();
             let trial = database.as_ref().context("nothing is loaded")?.run(&sql, dop)?;
+            let cpu = cpu_seconds() - cpu_before;
             let checked = check.map(|check| trial.after.run(&check, 1)).transpose()?.map(|checked| checked.rows);
-            json!({"seconds": trial.elapsed.as_secs_f64(), "rows": trial.rows, "checked": checked})
+            json!({"seconds": trial.elapsed.as_secs_f64(), "cpu": cpu, "rows": trial.rows, "checked": checked})
+        }
+        Request::Apply { sql } => {
+            let trial = database.as_ref().context("nothing is loaded")?.run(&sql, 1)?;
+            *database = Some(trial.after);
+            json!(trial.rows)
         }
         Request::Spin { threads } => json!(time_on(threads, |_| spin(100_000_000 / threads as u64))),
         Request::Sum { bytes, threads } => {
             let words = vec![1u64; bytes / 8];
             let parts: Vec<_> = words.chunks(words.len().div_ceil(threads)).collect();
-            json!(time_on(threads, |thread| parts[thread].iter().sum()))
+            json!(time_on(threads, |thread| sum(parts[thread])))
         }
     })
 }
 
-/// Several chains at once keep the core's units as busy as real work does.
-fn spin(rounds: u64) -> u64 {
-    let step = |state: [u64; 4], round: u64| state.map(|word| (word ^ round).rotate_left(17).wrapping_mul(0x9E37_79B9));
-    (0..rounds).fold(black_box([1, 2, 3, 4]), step).into_iter().fold(0, u64::wrapping_add)
+/// Of all the process's threads.
+fn cpu_seconds() -> f64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 fn time_on(threads: usize, work: impl Fn(usize) -> u64 + Sync) -> f64 {

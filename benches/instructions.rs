@@ -15,8 +15,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const SCALE: f64 = 0.03;
 const DOPS: [u32; 2] = [1, 4];
-/// Parallel runs differ by a few percent, as threads interleave differently.
-const ALLOWED_GROWTH: f64 = 0.07;
+/// Parallel runs differ by a few percent, as threads interleave differently. A count may not fall further either, or
+/// the baseline would hide the next loss.
+const ALLOWED_CHANGE: f64 = 0.07;
 const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/instructions.json");
 const UNDER_CALLGRIND: &str = "--under-callgrind";
 
@@ -85,9 +86,13 @@ fn within(baseline: &Counts, counts: &Counts) -> bool {
     }
     for (name, count) in counts {
         let growth = baseline.get(name).map_or(f64::INFINITY, |before| *count as f64 / *before as f64 - 1.0);
-        let verdict = if growth <= ALLOWED_GROWTH { "ok" } else { "SLOWER" };
+        let verdict = match growth {
+            _ if growth > ALLOWED_CHANGE => "SLOWER",
+            _ if growth < -ALLOWED_CHANGE => "FASTER",
+            _ => "ok",
+        };
         println!("{name:<28} {count:>12} {:>+7.1}%  {verdict}", 100.0 * growth);
-        passed &= growth <= ALLOWED_GROWTH;
+        passed &= growth.abs() <= ALLOWED_CHANGE;
     }
     passed
 }

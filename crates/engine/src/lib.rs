@@ -22,3 +22,5 @@ pub mod plan;
 pub mod exec;
 
 pub mod session;
+
+pub mod yardstick;

@@ -3,11 +3,12 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, StringViewArray};
+use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{Buffer, NullBufferBuilder};
 use arrow_schema::DataType;
 
-use super::lanes::{Lanes, array_of};
+use super::lanes::{Lanes, array_of, moved_text};
+use super::select;
 use super::text_blocks::TextBlocks;
 use super::{Batch, ColumnId};
 
@@ -15,6 +16,7 @@ pub struct ColumnBuilder {
     data_type: DataType,
     values: BuiltValues,
     nulls: NullBufferBuilder,
+    shares_text: bool,
 }
 
 enum BuiltValues {
@@ -26,7 +28,7 @@ enum BuiltValues {
 
 fn gather<T: Copy>(into: &mut Vec<T>, values: &[T], rows: Option<&[u32]>) {
     match rows {
-        Some(rows) => into.extend(rows.iter().map(|row| values[*row as usize])),
+        Some(rows) => select::gather(into, values, rows),
         None => into.extend_from_slice(values),
     }
 }
@@ -45,7 +47,12 @@ impl ColumnBuilder {
             (_, Some(8)) => BuiltValues::Eight(Vec::new()),
             _ => BuiltValues::Sixteen(Vec::new()),
         };
-        Self { data_type: data_type.clone(), values, nulls: NullBufferBuilder::new(0) }
+        Self { data_type: data_type.clone(), values, nulls: NullBufferBuilder::new(0), shares_text: false }
+    }
+
+    /// For a column that is soon dropped: its long strings stay where they are, and keep their sources alive.
+    pub fn sharing_text(self) -> Self {
+        Self { shares_text: true, ..self }
     }
 
     pub fn reserve(&mut self, rows: usize) {
@@ -65,6 +72,11 @@ impl ColumnBuilder {
             (BuiltValues::Sixteen(into), Lanes::Sixteen(values)) => gather(into, values, rows),
             (BuiltValues::Text(views, blocks), Lanes::Text(text)) => match rows {
                 _ if text.data_buffers().is_empty() => gather(views, text.views(), rows),
+                _ if self.shares_text && TextBlocks::can_share(text) => {
+                    let start = views.len();
+                    gather(views, text.views(), rows);
+                    blocks.share(text, &mut views[start..]);
+                }
                 Some(rows) => blocks.adopt_all(text, rows.iter().map(|row| *row as usize), views),
                 None => blocks.adopt_all(text, 0..text.len(), views),
             },
@@ -114,9 +126,7 @@ impl ColumnBuilder {
             BuiltValues::Four(values) => Buffer::from_vec(take(values)),
             BuiltValues::Eight(values) => Buffer::from_vec(take(values)),
             BuiltValues::Sixteen(values) => Buffer::from_vec(take(values)),
-            BuiltValues::Text(views, blocks) => {
-                return Arc::new(StringViewArray::new(take(views).into(), take(blocks).finish(), nulls));
-            }
+            BuiltValues::Text(views, blocks) => return moved_text(take(views), take(blocks).finish().into(), nulls),
         };
         array_of(&self.data_type, values, nulls)
     }
@@ -133,6 +143,11 @@ impl BatchBuilder {
     pub fn like(example: &Batch) -> Self {
         let columns = example.columns.iter().map(|column| ColumnBuilder::new(column.data_type())).collect();
         Self { ids: Arc::clone(&example.ids), columns, rows: 0 }
+    }
+
+    /// See `ColumnBuilder::sharing_text`.
+    pub fn sharing_text(self) -> Self {
+        Self { columns: self.columns.into_iter().map(ColumnBuilder::sharing_text).collect(), ..self }
     }
 
     pub fn reserve(&mut self, rows: usize) {

@@ -7,6 +7,7 @@ use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
 
 use super::lanes::{INLINE_BYTES, Lanes};
+use super::vector::vectorised;
 
 const SEED: u64 = 0x243F_6A88_85A3_08D3;
 const NULL_WORD: u64 = 0x1319_8A2E_0370_7344;
@@ -56,6 +57,27 @@ pub fn hash_rows(columns: &[ArrayRef], rows: usize) -> Vec<u64> {
         }
     }
     hashes
+}
+
+/// For each row, `purpose.pick` of its hash. A single integer, the usual key, takes one pass.
+pub fn pick_for_rows(purpose: Purpose, columns: &[ArrayRef], rows: usize, count: usize) -> Vec<u32> {
+    let pick = |hash: u64| purpose.pick(hash, count) as u32;
+    if let [column] = columns
+        && column.null_count() == 0
+        && let Lanes::Eight(values) = Lanes::of(column)
+    {
+        let mut picks = vec![0; rows];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (place, value) in picks.iter_mut().zip(values) {
+                    *place = pick(mix(SEED, *value as u64));
+                }
+            },
+        );
+        return picks;
+    }
+    hash_rows(columns, rows).into_iter().map(pick).collect()
 }
 
 /// Each use of a hash draws on it differently, or the rows of one partition would crowd into a few buckets.

@@ -58,5 +58,19 @@ pub fn array_of(data_type: &DataType, values: Buffer, nulls: Option<NullBuffer>)
     }
 }
 
+/// A text column from views that were taken out of other columns.
+///
+/// Every view must be one of a valid column, and point to the same bytes in `buffers` as it did there. Checking the
+/// encoding of those again would take a quarter of an INSERT's time.
+pub(super) fn moved_text(views: Vec<u128>, buffers: Arc<[Buffer]>, nulls: Option<NullBuffer>) -> ArrayRef {
+    if cfg!(debug_assertions) {
+        return Arc::new(StringViewArray::new(views.into(), buffers, nulls));
+    }
+    assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == views.len()), "a text column has a bit for each row");
+    // SAFETY: `take` and `ColumnBuilder`, the only callers, move whole views together with their bytes.
+    #[expect(unsafe_code)]
+    Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), buffers, nulls) })
+}
+
 /// The longest string that a view holds itself, padded with zeros.
 pub const INLINE_BYTES: u32 = 12;

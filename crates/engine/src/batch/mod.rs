@@ -1,5 +1,7 @@
 //! Batches of rows as Arrow columns, and the kernels that move, hash and compare them.
 
+mod bits;
+mod buckets;
 mod builder;
 mod equal;
 mod hash;
@@ -7,6 +9,7 @@ mod lanes;
 mod select;
 mod sort_keys;
 mod text_blocks;
+mod vector;
 
 use std::sync::Arc;
 
@@ -14,12 +17,15 @@ use arrow_array::ArrayRef;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::error::{Error, Result};
+pub use bits::{bits_of_pairs, bits_where, set_rows};
+pub use buckets::{Buckets, sole};
 pub use builder::{BatchBuilder, ColumnBuilder};
 pub use equal::{mark_unequal, rows_equal};
-pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix};
+pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix, pick_for_rows};
 pub use lanes::{INLINE_BYTES, Lanes, array_of};
 pub use select::{KeptRows, concat, interleave, take, take_or_null};
 pub use sort_keys::SortKeys;
+pub use vector::vectorised;
 
 /// Few enough that a pipeline's columns stay in the second-level cache.
 pub const BATCH_ROWS: usize = 4096;
@@ -104,38 +110,4 @@ impl Batch {
 pub fn all_valid(columns: &[ArrayRef]) -> Option<NullBuffer> {
     let nulls = columns.iter().filter(|column| column.null_count() > 0).map(|column| column.nulls());
     nulls.fold(None, |so_far, next| NullBuffer::union(so_far.as_ref(), next))
-}
-
-/// Lists the rows that go to each destination, keeping their order. The lists are reused from batch to batch.
-pub struct Buckets {
-    rows: Vec<Vec<u32>>,
-}
-
-impl Buckets {
-    pub fn new(destinations: usize) -> Self {
-        Self { rows: vec![Vec::new(); destinations] }
-    }
-
-    pub fn sort(&mut self, destinations: &[u32]) {
-        self.rows.iter_mut().for_each(Vec::clear);
-        for (row, destination) in destinations.iter().enumerate() {
-            self.rows[*destination as usize].push(row as u32);
-        }
-    }
-
-    pub fn rows_for(&self, destination: usize) -> &[u32] {
-        &self.rows[destination]
-    }
-
-    /// The destinations that have rows.
-    pub fn filled(&self) -> impl Iterator<Item = (usize, &[u32])> {
-        self.rows.iter().map(Vec::as_slice).enumerate().filter(|(_, rows)| !rows.is_empty())
-    }
-}
-
-/// The destination of every row, when they all have the same.
-pub fn sole(destinations: &[u32]) -> Option<usize> {
-    let first = *destinations.first()?;
-    let differences = destinations.iter().fold(0, |bits, destination| bits | (destination ^ first));
-    (differences == 0).then_some(first as usize)
 }

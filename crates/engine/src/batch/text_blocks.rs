@@ -1,4 +1,5 @@
-//! The text of a column that is being built. Long strings are copied, so that it never keeps a larger column's alive.
+//! The text of a column that is being built. Long strings are copied unless told otherwise, so that a stored column never
+//! keeps a larger one's alive.
 
 use std::hint::black_box;
 
@@ -10,6 +11,8 @@ use super::lanes::INLINE_BYTES;
 
 /// Views address their text with 32 bits, so it is kept in blocks well below that.
 const BLOCK_BYTES: usize = 1 << 26;
+/// Sharing lists all of a column's buffers again, which past this many costs more than copying its strings.
+const MAX_SHARED_BUFFERS: usize = 4;
 const RECENT_STRINGS: usize = 128;
 /// Text up to this size is taken to be in the cache.
 const CACHED_BYTES: usize = 1 << 18;
@@ -26,6 +29,32 @@ pub struct TextBlocks {
 }
 
 impl TextBlocks {
+    pub fn can_share(text: &StringViewArray) -> bool {
+        text.data_buffers().len() <= MAX_SHARED_BUFFERS
+    }
+
+    /// Takes on the buffers of `text`, and points `views`, which come from it, to their place here.
+    pub fn share(&mut self, text: &StringViewArray, views: &mut [u128]) {
+        self.close_block();
+        let buffers = text.data_buffers();
+        let is_held = self.full.len() >= buffers.len()
+            && self.full.iter().rev().zip(buffers.iter().rev()).all(|(held, buffer)| held.ptr_eq(buffer));
+        if !is_held {
+            self.full.extend(buffers.iter().cloned());
+        }
+        let shift = ((self.full.len() - buffers.len()) as u128) << 64;
+        if shift > 0 {
+            views.iter_mut().for_each(|view| *view += if *view as u32 > INLINE_BYTES { shift } else { 0 });
+        }
+    }
+
+    fn close_block(&mut self) {
+        if !self.open.is_empty() {
+            self.open.shrink_to_fit();
+            self.full.push(Buffer::from_vec(std::mem::take(&mut self.open)));
+        }
+    }
+
     /// Appends to `views` those that the strings at `rows` have here.
     pub fn adopt_all(
         &mut self,
@@ -53,7 +82,7 @@ impl TextBlocks {
 
     fn place(&mut self, string: &[u8]) -> usize {
         if self.open.len() >= BLOCK_BYTES {
-            self.full.push(Buffer::from_vec(std::mem::take(&mut self.open)));
+            self.close_block();
         }
         let start = self.open.len();
         if self.misses < 2 * RECENT_STRINGS as isize {
@@ -70,14 +99,11 @@ impl TextBlocks {
     }
 
     pub fn bytes(&self) -> usize {
-        self.full.len() * BLOCK_BYTES + self.open.capacity()
+        self.full.iter().map(Buffer::len).sum::<usize>() + self.open.capacity()
     }
 
     pub fn finish(mut self) -> Vec<Buffer> {
-        if !self.open.is_empty() {
-            self.open.shrink_to_fit();
-            self.full.push(Buffer::from_vec(self.open));
-        }
+        self.close_block();
         self.full
     }
 }

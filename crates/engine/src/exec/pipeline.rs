@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, new_empty_array};
+use arrow_buffer::BooleanBuffer;
 
 use super::tally::Gauge;
 use super::worker::Worker;
@@ -22,6 +23,41 @@ pub enum Flow {
 
 pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<Flow>;
 
+/// Takes a batch and, if only some of its rows count, which.
+pub type SelectionSink<'a> = &'a mut dyn FnMut(Batch, Option<BooleanBuffer>) -> Result<Flow>;
+
+pub fn selected(batch: Batch, keep: Option<BooleanBuffer>) -> Result<Batch> {
+    if let Some(keep) = keep { batch.filter(&keep) } else { Ok(batch) }
+}
+
+/// As `run`, but where a scan's filter passes most rows it only marks them, which saves copying every column.
+pub fn run_selecting(node: &Node, worker: &Worker, sink: SelectionSink) -> Result<()> {
+    let mut counted = |batch: Batch, keep: Option<BooleanBuffer>| {
+        let rows = keep.as_ref().map_or(batch.rows, BooleanBuffer::count_set_bits);
+        worker.count_rows(Gauge::output_of(node), rows);
+        match rows {
+            0 => Ok(Flow::More),
+            _ if 4 * rows < 3 * batch.rows => sink(selected(batch, keep)?, None),
+            _ => sink(batch, keep),
+        }
+    };
+    match &node.op {
+        Op::Scan(scan) => scan::run(node, scan, worker, &mut counted),
+        Op::Project(exprs) if !exprs.iter().any(Expr::is_volatile) => {
+            let ids = output_ids(node);
+            let project = |batch: &Batch| {
+                evaluate(exprs, batch).map(|columns| Batch { ids: Arc::clone(&ids), columns, rows: batch.rows })
+            };
+            run_selecting(&node.inputs[0], worker, &mut |batch, keep| match project(&batch) {
+                // The row that failed may be one that does not count.
+                Err(_) if keep.is_some() => counted(project(&selected(batch, keep)?)?, None),
+                projected => counted(projected?, keep),
+            })
+        }
+        _ => run(node, worker, &mut |batch| sink(batch, None)),
+    }
+}
+
 /// Gives `sink` this worker's share of the node's rows, in batches that are never empty.
 pub fn run(node: &Node, worker: &Worker, sink: Sink) -> Result<()> {
     let sink = &mut |batch: Batch| {
@@ -30,7 +66,7 @@ pub fn run(node: &Node, worker: &Worker, sink: Sink) -> Result<()> {
     };
     let ids = output_ids(node);
     match &node.op {
-        Op::Scan(scan) => scan::run(node, scan, worker, sink),
+        Op::Scan(scan) => scan::run(node, scan, worker, &mut |batch, keep| sink(selected(batch, keep)?)),
         Op::Values(rows) => values(node, rows, worker, sink),
         Op::Filter(condition) => {
             run(&node.inputs[0], worker, &mut |batch| sink(batch.project(&ids)?.filter(&condition.select(&batch)?)?))

@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::Int64Array;
 use arrow_buffer::BooleanBuffer;
+use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::join::AppliedFilter;
-use super::pipeline::{Flow, Sink, output_ids};
+use super::pipeline::{Flow, SelectionSink, output_ids};
 use super::tally::Gauge;
 use super::worker::Worker;
 use crate::batch::{BATCH_ROWS, Batch, ColumnId};
@@ -22,14 +23,10 @@ struct Granules {
     next: AtomicUsize,
 }
 
-pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: Sink) -> Result<()> {
+pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: SelectionSink) -> Result<()> {
     let store = scan.store();
     let mut reader = GranuleReader::new(node, scan, store, worker)?;
-    let granules = worker.statement.shared_by(node, || {
-        let kept = |partition: usize| scan.partitions.as_ref().is_none_or(|kept| kept.contains(&(partition as u32)));
-        let segments = store.segments().filter(|(at, segment)| segment.live_count() > 0 && kept(at.partition()));
-        Granules { segments: segments.map(|(at, _)| at).collect(), next: AtomicUsize::new(0) }
-    });
+    let granules = worker.statement.shared_by(node, || Granules { segments: segments_of(scan), next: AtomicUsize::new(0) });
     worker.begin_step(None);
     if scan.by_partition || worker.dop == 1 {
         for at in granules.segments.iter().filter(|at| at.partition() % worker.dop == worker.index) {
@@ -48,6 +45,17 @@ pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: Sink) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// The segments that may hold a row for the scan.
+fn segments_of(scan: &Scan) -> Vec<RowAddress> {
+    let store = scan.store();
+    let kept: Option<HashSet<usize>> = scan.partitions.as_ref().map(|kept| kept.iter().map(|at| *at as usize).collect());
+    let is_kept = |at: &RowAddress| kept.as_ref().is_none_or(|kept| kept.contains(&at.partition()));
+    match scan.keys.as_ref().and_then(|keys| store.find_keys(keys).ok()) {
+        Some(rows) => rows.into_iter().flatten().map(RowAddress::start).filter(is_kept).sorted_by_key(|at| at.0).dedup().collect(),
+        None => store.segments().filter(|(_, segment)| segment.live_count() > 0).map(|(at, _)| at).filter(is_kept).collect(),
+    }
 }
 
 struct GranuleReader<'a> {
@@ -111,7 +119,7 @@ impl<'a> GranuleReader<'a> {
         })
     }
 
-    fn read(&mut self, at: RowAddress, worker: &Worker, sink: Sink) -> Result<Flow> {
+    fn read(&mut self, at: RowAddress, worker: &Worker, sink: SelectionSink) -> Result<Flow> {
         worker.wait_for_storage()?;
         let segment = self.store.segment(at);
         worker.count_rows(self.gauge, segment.live_count());
@@ -128,7 +136,8 @@ impl<'a> GranuleReader<'a> {
                     if let Some(live) = live { rows.filter(&live)? } else { rows }
                 }
             };
-            if sink(self.filter(rows)?)? == Flow::Enough {
+            let (rows, keep) = self.filter(rows)?;
+            if sink(rows, keep)? == Flow::Enough {
                 return Ok(Flow::Enough);
             }
         }
@@ -157,7 +166,7 @@ impl<'a> GranuleReader<'a> {
     }
 
     /// Join filters cost a nanosecond a row, so they go first; where they leave few rows, the filter sees only those.
-    fn filter(&mut self, mut rows: Batch) -> Result<Batch> {
+    fn filter(&mut self, mut rows: Batch) -> Result<(Batch, Option<BooleanBuffer>)> {
         let mut keep = None;
         for filter in &mut self.join_filters {
             keep = both(keep, filter.select(&rows)?);
@@ -170,8 +179,7 @@ impl<'a> GranuleReader<'a> {
                 keep = both(keep, Some(filter.select(&rows)?));
             }
         }
-        let rows = rows.project(&self.output)?;
-        if let Some(keep) = keep { rows.filter(&keep) } else { Ok(rows) }
+        Ok((rows.project(&self.output)?, keep))
     }
 }
 

@@ -72,7 +72,7 @@ impl Legend {
                 let mut reading =
                     vec![(WorkKind::ScannedRow, 1.0), (WorkKind::ScannedValue, scan.columns.len() as f64)];
                 reading.extend(evaluating(&scan.filter));
-                // This engine reads whole partitions where a server, whose keys are ordered, reads only the range.
+                // This engine reads whole segments or partitions where a server, whose keys are ordered, reads only the range.
                 if reads_key_range(scan) {
                     work.extend(reading);
                 } else {

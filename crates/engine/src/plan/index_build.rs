@@ -23,7 +23,8 @@ pub fn plan(table: &Arc<Table>, hints: Vec<Hint>) -> SerialPlan {
         filter: None,
         index: None,
         partitions: None,
-        by_partition: false,
+        keys: None,
+by_partition: false,
         join_filters: Vec::new(),
     };
     let output = entries.columns.iter().zip(&entries.types).map(|(id, ty)| Field { id: *id, ty: *ty }).collect_vec();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 pub use super::grouping::{Aggregate, AggregateCall, AggregateFunction, Concatenation, Expansion, OrderKey};
 use super::window::Window;
-use crate::batch::ColumnId;
+use crate::batch::{Batch, ColumnId};
 use crate::expr::Expr;
 use crate::storage::partition::Partitioner;
 use crate::storage::{Store, Table};
@@ -79,6 +79,8 @@ pub struct Scan {
     pub index: Option<usize>,
     /// Those left by pruning, of the index where one is read; `None` is all.
     pub partitions: Option<Vec<u32>>,
+    /// Where the filter lists every unique key that it can pass, those keys: only their segments are read.
+    pub keys: Option<Batch>,
     /// Worker `w` of `n` reads the whole of each partition `p` with `p % n == w`, in place of any free block range.
     pub by_partition: bool,
     pub join_filters: Vec<JoinFilterUse>,

@@ -1,5 +1,6 @@
 //! Adding rows to a store: staged in private, then attached whole.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -7,7 +8,7 @@ use rayon::prelude::*;
 
 use super::key_run::KeyRun;
 use super::layout::StoreLayout;
-use super::store::{KeyedSegments, SEGMENT_ROWS, Segment, Store, StoredPartition};
+use super::store::{SEGMENT_ROWS, Segment, Store, StoredPartition};
 use crate::batch::{Batch, BatchBuilder, Buckets, all_valid, sole};
 use crate::error::Result;
 
@@ -79,29 +80,20 @@ struct Sealed {
 }
 
 impl Sealed {
-    fn attach(&self, partition: &mut StoredPartition, generation: u64) {
-        let first = partition.segments.len();
-        partition.segments.extend(self.segments.iter().cloned());
-        partition.runs.push(KeyedSegments {
-            segments: first..partition.segments.len(),
-            keys: Arc::clone(&self.keys),
-            generation,
-        });
-    }
-
     /// Attaches the rows and checks their keys against all that were there before. The lock is held for neither the
     /// building nor the checking: of two writers with one key, the later to attach finds the other's.
     fn publish(self, store: &Mutex<Store>, number: usize) -> Result<()> {
         let (layout, earlier) = {
             let mut store = store.lock();
             let (layout, generation) = (Arc::clone(&store.layout), store.generation);
-            let rivals =
-                if layout.key_decides_partition() { &store.partitions[number..=number] } else { &store.partitions };
-            let may_clash = |rival: &&Arc<StoredPartition>| {
-                layout.enforced && rival.runs.iter().any(|run| run.keys.may_share_keys_with(&self.keys))
+            let rivals = match layout.key_decides_partition() {
+                _ if !layout.enforced => 0..0,
+                true => number..number + 1,
+                false => 0..store.partitions.count(),
             };
-            let earlier: Vec<_> = rivals.iter().filter(may_clash).cloned().collect();
-            self.attach(Arc::make_mut(&mut store.partitions[number]), generation);
+            let may_clash = |rival: &&Arc<StoredPartition>| rival.runs.iter().any(|run| run.keys.may_share_keys_with(&self.keys));
+            let earlier: Vec<_> = rivals.map(|rival| &store.partitions[rival]).filter(may_clash).cloned().collect();
+            store.partitions.change(number, |partition| partition.attach(&self.segments, &self.keys, generation));
             (layout, earlier)
         };
         if earlier.is_empty() {
@@ -117,7 +109,7 @@ impl Sealed {
                     run.keys.find(held, hashes[*row], &positions, &key, *row).is_some()
                         && valid.as_ref().is_none_or(|valid| valid.is_valid(*row))
                 };
-                if let Some(row) = (0..hashes.len()).find(clashes) {
+                if let Some(row) = run.keys.may_hold(&hashes).set_indices().find(clashes) {
                     return Err(layout.duplicate(&segment.rows, row));
                 }
             }
@@ -129,38 +121,35 @@ impl Sealed {
 /// One worker's new rows for one store.
 pub struct Appender {
     layout: Arc<StoreLayout>,
-    partitions: Vec<Option<Staging>>,
-    buckets: Buckets,
+    partitions: BTreeMap<usize, Staging>,
+    /// Made when a batch first has rows for several partitions.
+    buckets: Option<Buckets>,
 }
 
 impl Appender {
     pub fn new(layout: &Arc<StoreLayout>) -> Self {
-        let count = layout.partition_count();
-        Self {
-            layout: Arc::clone(layout),
-            partitions: (0..count).map(|_| None).collect(),
-            buckets: Buckets::new(count),
-        }
+        Self { layout: Arc::clone(layout), partitions: BTreeMap::new(), buckets: None }
     }
 
     /// `rows` has the layout's columns, in its order.
     pub fn push(&mut self, rows: &Batch) -> Result<()> {
         let places = self.layout.place(rows)?;
         if let Some(partition) = sole(&places) {
-            self.partitions[partition].get_or_insert_with(|| Staging::new(rows)).push(rows);
+            self.partitions.entry(partition).or_insert_with(|| Staging::new(rows)).push(rows);
             return Ok(());
         }
-        self.buckets.sort(&places);
-        for (partition, chosen) in self.buckets.filled() {
-            self.partitions[partition].get_or_insert_with(|| Staging::new(rows)).push_rows(rows, chosen);
+        let buckets = self.buckets.get_or_insert_with(|| Buckets::new(self.layout.partition_count()));
+        buckets.sort(&places);
+        for (partition, chosen) in buckets.filled() {
+            self.partitions.entry(partition).or_insert_with(|| Staging::new(rows)).push_rows(rows, chosen);
         }
         Ok(())
     }
 
     /// Fails on a duplicate key, and then leaves `store` fit only to be dropped.
     pub fn publish(self, store: &Mutex<Store>, mut may_go_on: impl FnMut() -> Result<()>) -> Result<()> {
-        for (number, staging) in self.partitions.into_iter().enumerate() {
-            if let Some(sealed) = staging.map(|staging| staging.seal(&self.layout)).transpose()?.flatten() {
+        for (number, staging) in self.partitions {
+            if let Some(sealed) = staging.seal(&self.layout)? {
                 sealed.publish(store, number)?;
                 may_go_on()?;
             }
@@ -210,18 +199,22 @@ impl Store {
     /// Ends a statement's changes. Many small statements would leave many small runs to search, so the newest are
     /// merged with those of like size, which moves each row a logarithmic number of times and drops deleted ones.
     pub fn settled(mut self) -> Result<Self> {
-        for partition in &mut self.partitions {
+        for number in self.partitions.take_changed() {
+            let partition = &self.partitions[number];
             let Some(first) = first_run_to_merge(partition) else { continue };
-            let partition = Arc::make_mut(partition);
             let mut staging = Staging::new(&self.layout.empty());
-            for segment in partition.segments.drain(partition.runs[first].segments.start..) {
+            for segment in &partition.segments[partition.runs[first].segments.start..] {
                 staging.push(&segment.live_rows(&self.layout.columns)?);
             }
-            partition.runs.truncate(first);
-            if let Some(sealed) = staging.seal(&self.layout)? {
-                sealed.attach(partition, self.generation);
-            }
+            let merged = staging.seal(&self.layout)?;
+            self.partitions.change(number, |partition| {
+                partition.truncate(first);
+                if let Some(Sealed { segments, keys }) = merged {
+                    partition.attach(&segments, &keys, self.generation);
+                }
+            });
         }
+        self.partitions.take_changed();
         self.generation += 1;
         Ok(self)
     }

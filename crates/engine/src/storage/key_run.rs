@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 
 use super::layout::StoreLayout;
 use super::store::{SEGMENT_ROWS, Segment};
-use crate::batch::{Purpose, all_valid, rows_equal};
+use crate::batch::{Purpose, all_valid, bits_where, rows_equal};
 use crate::error::{Error, Result};
+
+/// Nearly every search ends within this many slots, which one vector holds.
+const NEAR_SLOTS: usize = 8;
 
 /// Built once at its final size and never changed: a row leaves it by being marked deleted in its segment.
 #[derive(Debug)]
@@ -74,6 +78,17 @@ impl KeyRun {
         cluster
             .filter(|slot| (**slot ^ hash as u32) & !self.place_mask == 0)
             .find_map(|slot| holds(segments, slot & self.place_mask, positions, wanted, row))
+    }
+
+    /// The hashes that `find` may find. It rules most others out in a loop without branches, where cache misses overlap.
+    pub fn may_hold(&self, hashes: &[u64]) -> BooleanBuffer {
+        let slots = self.slots.as_slice();
+        bits_where(hashes, |hash| {
+            let at = Purpose::Bucket.pick(hash, slots.len());
+            let Some(near) = slots[at..].first_chunk::<NEAR_SLOTS>() else { return true };
+            let has_end = near.iter().fold(false, |found, slot| found | (*slot == 0));
+            near.iter().fold(!has_end, |found, slot| found | ((slot ^ hash as u32) & !self.place_mask == 0))
+        })
     }
 
     pub fn may_share_keys_with(&self, other: &Self) -> bool {

@@ -11,6 +11,7 @@ mod partition_binding;
 mod sequence;
 mod statistics;
 mod store;
+mod stored_partitions;
 mod table;
 mod tables;
 

@@ -6,7 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use hashbrown::HashMap;
 
-use crate::batch::{Batch, ColumnId, Lanes, Purpose, hash_rows};
+use crate::batch::{Batch, ColumnId, Lanes, Purpose, pick_for_rows};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::types::{ArrayValue, Value};
@@ -48,9 +48,7 @@ impl Partitioner {
             (_, Lanes::Four(values)) if let Some(map) = self.number_map(keys) => map.locate(values),
             (_, Lanes::Eight(values)) if let Some(map) = self.number_map(keys) => map.locate(values),
             (Scheme::Hash, Lanes::Eight(values)) => by_remainder(values, &keys[0], count as u64),
-            (Scheme::Hash | Scheme::Key, _) => {
-                hash_rows(keys, rows).into_iter().map(|hash| Purpose::Partition.pick(hash, count) as u32).collect()
-            }
+            (Scheme::Hash | Scheme::Key, _) => pick_for_rows(Purpose::Partition, keys, rows, count),
             (Scheme::Range(bounds), _) => {
                 let place = |row| {
                     let tuple = tuple(row);
@@ -82,6 +80,8 @@ impl Partitioner {
         };
         match &self.scheme {
             _ if key.null_count() > 0 || matches!(key.data_type(), DataType::Float64 | DataType::Decimal64(..)) => None,
+            // Searching the bounds themselves is quicker than converting them all for a few rows.
+            Scheme::Range(bounds) if 16 * key.len() < bounds.len() => None,
             Scheme::Range(bounds) => {
                 let finite: Vec<_> = bounds.iter().flat_map(|bound| &bound[0]).map(number).collect::<Option<_>>()?;
                 Some(NumberMap::Range { finite, count: self.count() })

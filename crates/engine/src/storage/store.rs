@@ -9,6 +9,7 @@ use arrow_buffer::BooleanBuffer;
 use super::key_run::KeyRun;
 use super::layout::StoreLayout;
 use super::partition::NO_PARTITION;
+use super::stored_partitions::Partitions;
 use crate::batch::{Batch, BatchBuilder, ColumnId, all_valid};
 use crate::error::Result;
 
@@ -99,18 +100,39 @@ pub(super) struct KeyedSegments {
 pub(super) struct StoredPartition {
     pub segments: Vec<Arc<Segment>>,
     pub runs: Vec<KeyedSegments>,
+    /// Running totals over the segments and runs.
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+impl StoredPartition {
+    pub fn attach(&mut self, segments: &[Arc<Segment>], keys: &Arc<KeyRun>, generation: u64) {
+        let first = self.segments.len();
+        self.segments.extend_from_slice(segments);
+        self.runs.push(KeyedSegments { segments: first..self.segments.len(), keys: Arc::clone(keys), generation });
+        self.rows += segments.iter().map(|segment| segment.live_rows as u64).sum::<u64>();
+        self.bytes += segments.iter().map(|segment| segment.bytes).sum::<u64>() + keys.bytes();
+    }
+
+    /// Drops the runs from `first` on, with their segments.
+    pub fn truncate(&mut self, first: usize) {
+        for segment in self.segments.drain(self.runs[first].segments.start..) {
+            (self.rows, self.bytes) = (self.rows - segment.live_rows as u64, self.bytes - segment.bytes);
+        }
+        self.bytes -= self.runs.drain(first..).map(|run| run.keys.bytes()).sum::<u64>();
+    }
 }
 
 #[derive(Debug, Clone)]
 pub struct Store {
     pub layout: Arc<StoreLayout>,
-    pub(super) partitions: Vec<Arc<StoredPartition>>,
+    pub(super) partitions: Partitions,
     pub(super) generation: u64,
 }
 
 impl Store {
     pub fn new(layout: Arc<StoreLayout>) -> Self {
-        Self { partitions: vec![Arc::default(); layout.partition_count()], layout, generation: 0 }
+        Self { partitions: Partitions::new(layout.partition_count()), layout, generation: 0 }
     }
 
     pub fn segments_of(&self, partition: usize) -> &[Arc<Segment>] {
@@ -138,12 +160,11 @@ impl Store {
     }
 
     pub fn row_count(&self) -> u64 {
-        self.segments().map(|(_, segment)| segment.live_rows as u64).sum()
+        self.partitions.rows
     }
 
     pub fn bytes(&self) -> u64 {
-        let runs = self.partitions.iter().flat_map(|partition| &partition.runs).map(|run| run.keys.bytes());
-        self.segments().map(|(_, segment)| segment.bytes).chain(runs).sum()
+        self.partitions.bytes
     }
 
     /// The columns `ids` of the rows at `addresses`.
@@ -180,10 +201,10 @@ impl Store {
             let mut candidates = match places.as_ref().map(|places| places[row]) {
                 Some(NO_PARTITION) => 0..0,
                 Some(partition) => partition as usize..partition as usize + 1,
-                None => 0..self.partitions.len(),
+                None => 0..self.partitions.count(),
             };
             candidates.find_map(|number| {
-                let StoredPartition { segments, runs } = &*self.partitions[number];
+                let StoredPartition { segments, runs, .. } = &*self.partitions[number];
                 runs.iter().find_map(|run| {
                     let (at, offset) =
                         run.keys.find(&segments[run.segments.clone()], hash, &positions, &wanted, row)?;
@@ -196,20 +217,29 @@ impl Store {
 
     /// Deletes the marked rows of one segment.
     pub fn delete(&mut self, segment: RowAddress, marked: &BooleanBuffer) {
-        let segment = self.segment_mut(segment);
-        let live = segment.live.as_ref().map_or_else(|| !marked, |live| live & &!marked);
-        segment.live_rows = live.count_set_bits();
-        segment.live = Some(live);
+        self.change_segment(segment, |segment| {
+            let live = segment.live.as_ref().map_or_else(|| !marked, |live| live & &!marked);
+            segment.live_rows = live.count_set_bits();
+            segment.live = Some(live);
+        });
     }
 
     /// Replaces a column of one segment. It must be no part of the key.
     pub fn replace(&mut self, segment: RowAddress, position: usize, column: ArrayRef) {
-        let segment = self.segment_mut(segment);
-        segment.bytes += column.get_buffer_memory_size() as u64;
-        segment.bytes -= std::mem::replace(&mut segment.rows.columns[position], column).get_buffer_memory_size() as u64;
+        self.change_segment(segment, |segment| {
+            segment.bytes += column.get_buffer_memory_size() as u64;
+            let old = std::mem::replace(&mut segment.rows.columns[position], column);
+            segment.bytes -= old.get_buffer_memory_size() as u64;
+        });
     }
 
-    fn segment_mut(&mut self, address: RowAddress) -> &mut Segment {
-        Arc::make_mut(&mut Arc::make_mut(&mut self.partitions[address.partition()]).segments[address.segment()])
+    fn change_segment(&mut self, address: RowAddress, change: impl FnOnce(&mut Segment)) {
+        self.partitions.change(address.partition(), |partition| {
+            let segment = Arc::make_mut(&mut partition.segments[address.segment()]);
+            let (rows, bytes) = (segment.live_rows, segment.bytes);
+            change(segment);
+            partition.rows -= (rows - segment.live_rows) as u64;
+            partition.bytes = partition.bytes + segment.bytes - bytes;
+        });
     }
 }

@@ -1,15 +1,20 @@
-//! A catalog's tables, with the memory that they take.
+//! A catalog's tables, with the memory that they take and who refers to whom.
+//!
+//! A schema may have thousands of tables, so no statement copies or visits them all.
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
+
 use super::{Store, Table};
 
-/// It keeps a running total, since every statement and load asks for that and a schema may have thousands of tables.
+/// All names are in lower case.
 #[derive(Debug, Clone, Default)]
 pub struct Tables {
-    by_name: BTreeMap<String, Arc<Table>>,
+    by_name: RedBlackTreeMapSync<String, Arc<Table>>,
+    /// The parent and the child of each foreign key.
+    references: RedBlackTreeSetSync<(String, String)>,
     bytes: u64,
 }
 
@@ -17,24 +22,42 @@ fn bytes_of(table: &Table) -> u64 {
     table.stores.iter().map(Store::bytes).sum()
 }
 
+fn references(name: &str, table: &Table) -> impl Iterator<Item = (String, String)> {
+    table.def.foreign_keys.iter().map(move |key| (key.parent.to_lowercase(), name.to_owned()))
+}
+
 impl Tables {
     pub fn insert(&mut self, name: String, table: Arc<Table>) {
+        self.remove(&name);
         self.bytes += bytes_of(&table);
-        self.bytes -= self.by_name.insert(name, table).map_or(0, |replaced| bytes_of(&replaced));
+        references(&name, &table).for_each(|reference| self.references.insert_mut(reference));
+        self.by_name.insert_mut(name, table);
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Arc<Table>> {
-        self.by_name.remove(name).inspect(|removed| self.bytes -= bytes_of(removed))
+        let table = Arc::clone(self.by_name.get(name)?);
+        self.by_name.remove_mut(name);
+        self.bytes -= bytes_of(&table);
+        for reference in references(name, &table) {
+            self.references.remove_mut(&reference);
+        }
+        Some(table)
     }
 
     /// Replaces each table for which `replacement` gives another.
     pub fn replace(&mut self, replacement: impl Fn(&Table) -> Option<Table>) {
-        for table in self.by_name.values_mut() {
+        for (name, table) in &self.by_name.clone() {
             if let Some(new) = replacement(table) {
-                self.bytes = self.bytes + bytes_of(&new) - bytes_of(table);
-                *table = Arc::new(new);
+                self.insert(name.clone(), Arc::new(new));
             }
         }
+    }
+
+    /// The tables with a foreign key to `parent`, by name. It may be one of them.
+    pub fn children(&self, parent: &str) -> Vec<(&String, &Arc<Table>)> {
+        let parent = parent.to_lowercase();
+        let onwards = self.references.range((parent.clone(), String::new())..);
+        onwards.take_while(|(held, _)| *held == parent).filter_map(|(_, child)| self.by_name.get_key_value(child)).collect()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -43,7 +66,7 @@ impl Tables {
 }
 
 impl Deref for Tables {
-    type Target = BTreeMap<String, Arc<Table>>;
+    type Target = RedBlackTreeMapSync<String, Arc<Table>>;
 
     fn deref(&self) -> &Self::Target {
         &self.by_name

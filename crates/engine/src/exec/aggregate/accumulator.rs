@@ -16,7 +16,8 @@ pub enum Membership<'a> {
     /// There are no keys.
     All(usize),
     /// With few groups, each is folded in a register; row by row, every addition would wait for the last one's store.
-    Few(&'a Buckets),
+    /// Rows in a bucket past that many groups are left out.
+    Few(&'a Buckets, usize),
     Many(&'a [u32]),
 }
 
@@ -25,9 +26,12 @@ impl Membership<'_> {
     fn fold<S: Copy, V: Copy>(self, states: &mut [S], values: &[V], mut step: impl FnMut(S, V) -> S) {
         match self {
             Self::All(_) => states[0] = values.iter().fold(states[0], |state, value| step(state, *value)),
-            Self::Few(buckets) => {
-                for (group, rows) in buckets.filled() {
-                    states[group] = rows.iter().fold(states[group], |state, row| step(state, values[*row as usize]));
+            Self::Few(buckets, count) => {
+                for (group, state) in states.iter_mut().enumerate().take(count) {
+                    let (fours, rest) = buckets.rows_for(group).as_chunks::<4>();
+                    let mut next = |state, row: &u32| step(state, values[*row as usize]);
+                    let folded = fours.iter().fold(*state, |state, four| four.iter().fold(state, &mut next));
+                    *state = rest.iter().fold(folded, next);
                 }
             }
             Self::Many(groups) => {
@@ -41,7 +45,7 @@ impl Membership<'_> {
     fn count(self, counts: &mut [i64]) {
         match self {
             Self::All(rows) => counts[0] += rows as i64,
-            Self::Few(buckets) => buckets.filled().for_each(|(group, rows)| counts[group] += rows.len() as i64),
+            Self::Few(buckets, count) => (0..count).for_each(|group| counts[group] += buckets.rows_for(group).len() as i64),
             Self::Many(groups) => groups.iter().for_each(|group| counts[*group as usize] += 1),
         }
     }
@@ -49,8 +53,8 @@ impl Membership<'_> {
     fn for_each(self, mut visit: impl FnMut(usize, usize)) {
         match self {
             Self::All(rows) => (0..rows).for_each(|row| visit(0, row)),
-            Self::Few(buckets) => {
-                buckets.filled().for_each(|(group, rows)| rows.iter().for_each(|row| visit(group, *row as usize)));
+            Self::Few(buckets, count) => {
+                (0..count).for_each(|group| buckets.rows_for(group).iter().for_each(|row| visit(group, *row as usize)));
             }
             Self::Many(groups) => groups.iter().enumerate().for_each(|(row, group)| visit(*group as usize, row)),
         }

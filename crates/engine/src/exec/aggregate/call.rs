@@ -64,6 +64,24 @@ impl<'a> RunningCall<'a> {
         }
     }
 
+    /// The argument's values, or `None` inside for `COUNT(*)`, when the call folds each as it comes and none is NULL.
+    pub fn plain_argument(&self, batch: &Batch) -> Option<Option<ArrayRef>> {
+        match (&self.state, &self.definition.argument) {
+            (CallState::Folded(_), None) => Some(None),
+            (CallState::Folded(folded), Some(argument)) if folded.met.is_none() && !argument.is_volatile() => {
+                argument.evaluate(batch).ok().filter(|values| values.null_count() == 0).map(Some)
+            }
+            _ => None,
+        }
+    }
+
+    /// `values` come from `plain_argument`.
+    pub fn push_plain(&mut self, values: Option<&ArrayRef>, members: Membership, count: usize) -> Result<()> {
+        let CallState::Folded(folded) = &mut self.state else { unreachable!("only a folded call has a plain argument") };
+        folded.accumulator.grow(count);
+        folded.accumulator.update(members, values)
+    }
+
     pub fn bytes(&self) -> u64 {
         match &self.state {
             CallState::Folded(folded) => folded.accumulator.bytes() + folded.met.as_ref().map_or(0, Groups::bytes),

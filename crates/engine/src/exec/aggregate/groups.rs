@@ -7,14 +7,16 @@ use arrow_schema::DataType;
 use hashbrown::HashTable;
 use itertools::{Itertools, izip};
 
-use crate::batch::{ColumnBuilder, Lanes, Purpose, hash_bytes, mix};
+use crate::batch::{ColumnBuilder, Lanes, Purpose, hash_bytes, mix, vectorised};
 
 /// A value that fits in 63 bits is coded as itself, doubled. NULL is 1; other odd words number the values that do not fit.
 const NULL_CODE: u64 = 1;
 /// A double needs all 64 bits, but is never NaN.
 const NULL_DOUBLE_CODE: u64 = u64::MAX;
 
-const UNKNOWN: u32 = u32::MAX;
+pub const UNKNOWN: u32 = u32::MAX;
+/// Up to this many groups, comparing every row with each is quicker than hashing it.
+const COMPARED_GROUPS: usize = 5;
 
 pub struct Groups {
     /// Open addressing: a hash's low half above a group's number plus one.
@@ -46,10 +48,18 @@ impl LongValues {
     }
 
     fn encode_text(&mut self, text: &StringViewArray) -> Vec<u64> {
-        let short = |view: u128| ((view >> 32) as u64) << 8 | (view as u64 & 7) << 1;
-        let mut lengths = 0;
-        let mut codes: Vec<u64> =
-            text.views().iter().inspect(|view| lengths |= **view as u32).map(|v| short(*v)).collect();
+        let short = |view: u128| ((view as u64) >> 32 | ((view >> 64) as u64) << 32) << 8 | (view as u64 & 7) << 1;
+        let mut codes = vec![0; text.len()];
+        let lengths = vectorised(
+            #[inline(always)]
+            || {
+                let mut lengths = 0;
+                for (code, view) in codes.iter_mut().zip(text.views().iter()) {
+                    (*code, lengths) = (short(*view), lengths | *view as u64);
+                }
+                lengths as u32
+            },
+        );
         if lengths >= 8 {
             // Within one array, equal views are equal strings.
             let mut recent = [(0, 0); 256];
@@ -112,21 +122,56 @@ impl Groups {
     /// Each row's group, and the rows that began a new one.
     pub fn assign(&mut self, keys: &[ArrayRef]) -> (Vec<u32>, Vec<u32>) {
         let codes = keys.iter().map(|key| self.long_values.encode(key)).collect_vec();
-        let mut groups = match codes.as_slice() {
-            [a] => self.at_first_try(a.iter().map(|a| [*a])),
-            [a, b] => self.at_first_try(a.iter().zip(b).map(|(a, b)| [*a, *b])),
-            [a, b, c] => self.at_first_try(izip!(a, b, c).map(|(a, b, c)| [*a, *b, *c])),
-            _ => vec![UNKNOWN; keys[0].len()],
-        };
+        let mut groups = self.known_by_codes(&codes);
         let (mut firsts, mut words) = (Vec::new(), vec![0; codes.len()]);
         if groups.contains(&UNKNOWN) {
+            let mut last = UNKNOWN;
             for (row, group) in groups.iter_mut().enumerate().filter(|(_, group)| **group == UNKNOWN) {
-                words.iter_mut().zip(&codes).for_each(|(word, codes)| *word = codes[row]);
-                *group = self.group(&words, row as u32, &mut firsts);
+                // Equal keys often come together, as an order's lines do.
+                let mut differences = 0;
+                words.iter_mut().zip(&codes).for_each(|(word, codes)| differences |= std::mem::replace(word, codes[row]) ^ codes[row]);
+                if differences != 0 || last == UNKNOWN {
+                    last = self.group(&words, row as u32, &mut firsts);
+                }
+                *group = last;
             }
         }
         self.keys.iter_mut().zip(keys).for_each(|(builder, key)| builder.extend(key, Some(&firsts)));
         (groups, firsts)
+    }
+
+    /// Each row's group where that is found at once, and else `UNKNOWN`. No group is added.
+    pub fn known(&mut self, keys: &[ArrayRef]) -> Vec<u32> {
+        let codes = keys.iter().map(|key| self.long_values.encode(key)).collect_vec();
+        self.known_by_codes(&codes)
+    }
+
+    fn known_by_codes(&self, codes: &[Vec<u64>]) -> Vec<u32> {
+        match codes {
+            [_] | [_, _] if self.count <= COMPARED_GROUPS => self.by_comparing(codes),
+            [a] => self.at_first_try(a.iter().map(|a| [*a])),
+            [a, b] => self.at_first_try(a.iter().zip(b).map(|(a, b)| [*a, *b])),
+            [a, b, c] => self.at_first_try(izip!(a, b, c).map(|(a, b, c)| [*a, *b, *c])),
+            _ => vec![UNKNOWN; codes[0].len()],
+        }
+    }
+
+    /// For keys of one or two columns.
+    fn by_comparing(&self, codes: &[Vec<u64>]) -> Vec<u32> {
+        let mut groups = vec![UNKNOWN; codes[0].len()];
+        let (a, b) = (codes[0].as_slice(), codes[codes.len() - 1].as_slice());
+        for (key, number) in self.words.chunks_exact(codes.len()).zip(0..) {
+            let (first, last) = (key[0], key[key.len() - 1]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for ((group, a), b) in groups.iter_mut().zip(a).zip(b) {
+                        *group = if (*a ^ first) | (*b ^ last) == 0 { number } else { *group };
+                    }
+                },
+            );
+        }
+        groups
     }
 
     /// The groups that are in the first slot looked at, which is most. The loop changes nothing, so rows overlap in it.

@@ -5,16 +5,20 @@ mod call;
 mod concat;
 mod groups;
 
+use arrow_buffer::BooleanBuffer;
+
 use super::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use super::worker::Worker;
 use crate::batch::{Batch, Buckets};
 use crate::error::Result;
+use crate::expr::Expr;
 use crate::plan::node::{Aggregate, Node};
 use crate::types::ArrowLayout;
 use accumulator::Membership;
 use call::RunningCall;
 pub use call::of_groups;
 pub use groups::Groups;
+use groups::UNKNOWN;
 
 /// A first phase passes its groups on at this many, which keeps its table in the cache.
 const PARTIAL_GROUPS: usize = 32_768;
@@ -23,8 +27,11 @@ const FEW_GROUPS: usize = 8;
 pub fn run(node: &Node, aggregate: &Aggregate, worker: &Worker, sink: Sink) -> Result<()> {
     let mut reservation = worker.statement.memory.reservation();
     let mut table = GroupTable::new(node, aggregate);
-    pipeline::run(&node.inputs[0], worker, &mut |batch| {
-        table.push(&batch)?;
+    pipeline::run_selecting(&node.inputs[0], worker, &mut |batch, keep| {
+        let is_done = keep.as_ref().map_or(Ok(false), |keep| table.push_selected(&batch, keep))?;
+        if !is_done {
+            table.push(&pipeline::selected(batch, keep)?)?;
+        }
         reservation.grow_to(table.bytes())?;
         if aggregate.partial && table.count() > PARTIAL_GROUPS {
             let full = std::mem::replace(&mut table, GroupTable::new(node, aggregate));
@@ -51,7 +58,7 @@ impl<'a> GroupTable<'a> {
             .zip(&node.output[aggregate.keys.len()..])
             .map(|(definition, field)| RunningCall::new(definition, field.ty));
         let groups = Groups::new(aggregate.keys.iter().map(|key| key.ty.arrow()));
-        Self { aggregate, groups, buckets: Buckets::new(FEW_GROUPS), calls: calls.collect() }
+        Self { aggregate, groups, buckets: Buckets::new(0), calls: calls.collect() }
     }
 
     fn count(&self) -> usize {
@@ -65,8 +72,8 @@ impl<'a> GroupTable<'a> {
         let members = match &groups {
             None => Membership::All(batch.rows),
             Some(groups) if count <= FEW_GROUPS && self.calls.len() > 1 => {
-                self.buckets.sort(groups);
-                Membership::Few(&self.buckets)
+                self.sort(groups, count);
+                Membership::Few(&self.buckets, count)
             }
             Some(groups) => Membership::Many(groups),
         };
@@ -74,6 +81,36 @@ impl<'a> GroupTable<'a> {
             call.push(batch, groups.as_deref(), members, count)?;
         }
         Ok(())
+    }
+
+    /// Folds the rows `keep` where they lie, if they are all in a few known groups. Returns whether it did.
+    fn push_selected(&mut self, batch: &Batch, keep: &BooleanBuffer) -> Result<bool> {
+        let count = self.count();
+        let has_nulls = batch.columns.iter().any(|column| column.null_count() > 0);
+        if count > FEW_GROUPS || has_nulls || self.aggregate.keys.iter().any(Expr::is_volatile) {
+            return Ok(false);
+        }
+        // An error may come from a row that does not count, so it is left for `push` to find again.
+        let Ok(keys) = evaluate(&self.aggregate.keys, batch) else { return Ok(false) };
+        let mut groups = if keys.is_empty() { vec![0; batch.rows] } else { self.groups.known(&keys) };
+        (!keep).set_indices().for_each(|row| groups[row] = count as u32);
+        if groups.iter().fold(0, |highest, group| highest.max(*group)) == UNKNOWN {
+            return Ok(false);
+        }
+        let arguments: Option<Vec<_>> = self.calls.iter().map(|call| call.plain_argument(batch)).collect();
+        let Some(arguments) = arguments else { return Ok(false) };
+        self.sort(&groups, count + 1);
+        for (call, values) in self.calls.iter_mut().zip(arguments) {
+            call.push_plain(values.as_ref(), Membership::Few(&self.buckets, count), count)?;
+        }
+        Ok(true)
+    }
+
+    fn sort(&mut self, groups: &[u32], count: usize) {
+        if self.buckets.destinations() != count {
+            self.buckets = Buckets::new(count);
+        }
+        self.buckets.sort(groups);
     }
 
     fn bytes(&self) -> u64 {

@@ -58,7 +58,7 @@ impl<'a> Outbox<'a> {
         });
         let builders = &mut streams[stream].1;
         let mut add = |receiver: usize, rows: Option<&[u32]>| {
-            let builder = builders[receiver].get_or_insert_with(|| BatchBuilder::like(&batch));
+            let builder = builders[receiver].get_or_insert_with(|| BatchBuilder::like(&batch).sharing_text());
             let count = rows.map_or(batch.rows, <[u32]>::len);
             let uncopied = rows.is_none() && count >= MIN_BATCH_ROWS;
             if builder.rows() > 0 && (uncopied || builder.rows() + count > *batch_rows) {

@@ -1,6 +1,6 @@
 //! Which receiver gets each row.
 
-use crate::batch::{Batch, Purpose, hash_rows};
+use crate::batch::{Batch, Purpose, pick_for_rows};
 use crate::error::{Error, Result};
 use crate::exec::dfo::ScheduledDfo;
 use crate::exec::pipeline::evaluate;
@@ -42,8 +42,7 @@ impl<'a> Router<'a> {
             (Route::Gather, _) => Destinations::One(0),
             (Route::Broadcast, _) => Destinations::All,
             (Route::Hash(keys), _) => {
-                let hashes = hash_rows(&evaluate(keys, batch)?, batch.rows);
-                Destinations::Each(hashes.iter().map(|hash| Purpose::Exchange.pick(*hash, receivers) as u32).collect())
+                Destinations::Each(pick_for_rows(Purpose::Exchange, &evaluate(keys, batch)?, batch.rows, receivers))
             }
             (Route::Partition(partitioning, keys), _) => {
                 let mut partitions = partitioning.locate(&evaluate(keys, batch)?);

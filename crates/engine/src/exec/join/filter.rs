@@ -6,7 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 
 use super::table::{map_offsets, span};
-use crate::batch::{Batch, ColumnId, Lanes, Purpose, hash_rows};
+use crate::batch::{Batch, ColumnId, Lanes, Purpose, bits_where, hash_rows};
 use crate::error::Result;
 use crate::exec::meeting::Meeting;
 use crate::exec::worker::Worker;
@@ -57,29 +57,20 @@ impl KeySet {
     }
 
     fn select(&self, column: &ArrayRef) -> BooleanBuffer {
-        let has = |words: &[u64], bit: u64| words.get((bit / 64) as usize).map_or(0, |word| word >> (bit % 64) & 1);
+        let has = |words: &[u64], bit: u64| words.get((bit / 64) as usize).is_some_and(|word| word >> (bit % 64) & 1 == 1);
         match (self, Lanes::of(column)) {
             (Self::Exact { least, words }, Lanes::Eight(values)) => {
-                pack(values, |value| has(words, value.wrapping_sub(*least) as u64))
+                bits_where(values, |value| has(words, value.wrapping_sub(*least) as u64))
             }
             (Self::Exact { least, words }, Lanes::Four(values)) => {
-                pack(values, |value| has(words, i64::from(value).wrapping_sub(*least) as u64))
+                bits_where(values, |value| has(words, i64::from(value).wrapping_sub(*least) as u64))
             }
             (Self::Exact { .. }, _) => BooleanBuffer::new_set(column.len()),
-            (Self::Bloom(words), _) => pack(&hash_rows(std::slice::from_ref(column), column.len()), |hash| {
-                u64::from(!words[Purpose::Bucket.pick(hash, words.len())] & bloom_bits(hash) == 0)
+            (Self::Bloom(words), _) => bits_where(&hash_rows(std::slice::from_ref(column), column.len()), |hash| {
+                !words[Purpose::Bucket.pick(hash, words.len())] & bloom_bits(hash) == 0
             }),
         }
     }
-}
-
-/// The values come straight from memory, so they are read in order, which the processor prefetches.
-fn pack<T: Copy>(values: &[T], bit: impl Fn(T) -> u64) -> BooleanBuffer {
-    let word = |chunk: &[T]| {
-        let last_lowest = chunk.iter().fold(0u64, |word, value| word << 1 | bit(*value));
-        last_lowest.reverse_bits() >> (64 - chunk.len())
-    };
-    BooleanBuffer::new(values.chunks(64).map(word).collect::<Vec<u64>>().into(), 0, values.len())
 }
 
 /// A filter as one scan worker uses it.

@@ -2,6 +2,7 @@
 
 mod filter;
 mod probe;
+mod ranks;
 mod table;
 
 use std::sync::Arc;

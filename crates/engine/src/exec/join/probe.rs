@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::matchable;
 use super::table::JoinTable;
-use crate::batch::{BATCH_ROWS, Batch, ColumnId, mark_unequal, take};
+use crate::batch::{BATCH_ROWS, Batch, ColumnId, bits_where, mark_unequal, set_rows, take};
 use crate::error::{Error, Result};
 use crate::exec::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use crate::exec::worker::Worker;
@@ -36,15 +36,13 @@ struct Pairs {
 }
 
 impl Pairs {
-    /// From a list of probe rows and, for each, a build row counted from 1 or 0 for none.
-    fn present(rows: impl Iterator<Item = u32>, heads: &[u32]) -> Self {
-        let (mut probe, mut build, mut count) = (vec![0; heads.len()], vec![0; heads.len()], 0);
-        for (row, head) in rows.zip(heads) {
-            (probe[count], build[count]) = (row, head.wrapping_sub(1));
-            count += usize::from(*head != 0);
-        }
-        probe.truncate(count);
-        build.truncate(count);
+    /// From a build row for each probe row, counted from 1, or 0 for none.
+    fn present(heads: &[u32]) -> Self {
+        let probe = set_rows(&bits_where(heads, |head| head != 0));
+        let build = match probe.len() == heads.len() {
+            true => heads.iter().map(|head| head - 1).collect(),
+            false => probe.iter().map(|row| heads[*row as usize] - 1).collect(),
+        };
         Self { probe, build, whole: false }
     }
 
@@ -102,7 +100,7 @@ impl<'a> Probe<'a> {
         if let Some(valid) = matchable(self.join, &keys) {
             heads.iter_mut().zip(&valid).for_each(|(head, valid)| *head *= u32::from(valid));
         }
-        let mut round = Pairs::present(0.., &heads);
+        let mut round = Pairs::present(&heads);
         if !self.table.has_chains() {
             round.whole = round.probe.len() == batch.rows;
             return self.match_pairs(batch, &keys, round, sink);
@@ -110,7 +108,8 @@ impl<'a> Probe<'a> {
         let mut pairs = Pairs::default();
         while !round.probe.is_empty() {
             let following: Vec<_> = round.probe.iter().zip(&round.build).map(|(p, b)| self.follow(*p, *b)).collect();
-            let next = Pairs::present(round.probe.iter().copied(), &following);
+            let mut next = Pairs::present(&following);
+            next.probe.iter_mut().for_each(|pair| *pair = round.probe[*pair as usize]);
             pairs.probe.append(&mut round.probe);
             pairs.build.append(&mut round.build);
             round = next;

@@ -5,10 +5,13 @@ use std::hint::black_box;
 use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
 
+use super::ranks::Ranks;
 use crate::batch::{BATCH_ROWS, Batch, Lanes, Purpose, hash_rows};
 
-/// Integer keys index an array, with no hashing, while it needs at most this many slots a row.
-const DENSE_SLOTS_PER_ROW: u64 = 24;
+/// Integer keys index an array, with no hashing, while their range has at most this many values a row.
+const DENSE_SPAN_PER_ROW: u64 = 6;
+/// Up to this many, their ranks do.
+const RANKED_SPAN_PER_ROW: u64 = 352;
 
 /// Rows are counted from 1 here, and 0 is none.
 pub struct JoinTable {
@@ -24,6 +27,11 @@ pub struct JoinTable {
 enum Heads {
     Dense {
         least: i64,
+        slots: Vec<u32>,
+    },
+    /// A slot for each rank, and an empty one before them.
+    Ranked {
+        ranks: Ranks,
         slots: Vec<u32>,
     },
     /// Open addressing. A slot holds a hash's low half above a row; `hashes` has the whole of each row's.
@@ -65,7 +73,7 @@ impl JoinTable {
             next[row as usize] = earlier;
         };
         let heads = match one_word {
-            Some((least, span)) if span < DENSE_SLOTS_PER_ROW * count as u64 + 1024 => {
+            Some((least, span)) if span < DENSE_SPAN_PER_ROW * count as u64 + 1024 => {
                 let (mut slots, mut row) = (vec![0; span as usize + 1], 0);
                 map_offsets(&keys[0], least, |slot| {
                     row += 1;
@@ -76,6 +84,16 @@ impl JoinTable {
                     }
                 });
                 Heads::Dense { least, slots }
+            }
+            Some((least, span)) if span < RANKED_SPAN_PER_ROW * count as u64 + (1 << 18) => {
+                let ranks = Ranks::new(&keys[0], least, span);
+                let mut slots = vec![0; ranks.count() + 1];
+                for (row, rank) in (1..).zip(ranks.of(&keys[0])).filter(|(row, _)| is_valid(*row)) {
+                    if let earlier @ 1.. = std::mem::replace(&mut slots[rank as usize], row) {
+                        link(row, earlier);
+                    }
+                }
+                Heads::Ranked { ranks, slots }
             }
             _ => {
                 let (hashes, mut slots) = (hash_rows(&keys, count), vec![0; 3 * count + 1]);
@@ -96,7 +114,7 @@ impl JoinTable {
 
     /// The most that a table of so many rows adds to the rows themselves.
     pub fn overhead_bytes(rows: usize) -> u64 {
-        rows as u64 * (DENSE_SLOTS_PER_ROW + 1) * size_of::<u32>() as u64
+        rows as u64 * (RANKED_SPAN_PER_ROW / 4 + 3 * size_of::<u32>() as u64)
     }
 
     /// The first row of each key's chain.
@@ -104,6 +122,11 @@ impl JoinTable {
         match &self.heads {
             Heads::Dense { least, slots } => {
                 map_offsets(&keys[0], *least, |slot| slots.get(slot).copied().unwrap_or(0))
+            }
+            Heads::Ranked { ranks, slots } => {
+                let mut heads = ranks.of(&keys[0]);
+                heads.iter_mut().for_each(|head| *head = slots[*head as usize]);
+                heads
             }
             Heads::Hashed { slots, hashes } => {
                 let wanted = hash_rows(keys, rows);

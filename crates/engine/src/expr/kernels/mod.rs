@@ -9,9 +9,9 @@ pub mod set;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringViewArray};
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 
-use crate::batch::take;
+use crate::batch::{bits_of_pairs, bits_where, take};
 use crate::error::Result;
 
 /// Three-valued logic as bitmaps.
@@ -100,23 +100,12 @@ fn zip_flagged<A: Copy, B: Copy, T>(left: &[A], right: &[B], combine: impl Fn(A,
     }
 }
 
-/// The rows for which `test` holds. Tests fill bytes, which vectorises, and a multiplication packs eight into bits.
+/// The rows for which `test` holds.
 #[inline]
 fn zip_bits<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {
-    #[inline]
-    fn word(tests: impl Iterator<Item = bool>) -> u64 {
-        const GATHER_LOW_BITS: u64 = 0x0102_0408_1020_4080;
-        let mut bytes = [0; 64];
-        bytes.iter_mut().zip(tests).for_each(|(byte, test)| *byte = u8::from(test));
-        let pack = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(GATHER_LOW_BITS) >> 56;
-        bytes.as_chunks().0.iter().rev().fold(0, |word, eight| word << 8 | pack(eight)).to_le()
+    match (left, right) {
+        (_, &[right]) => bits_where(left, |left| test(left, right)),
+        (&[left], _) => bits_where(right, |right| test(left, right)),
+        _ => bits_of_pairs(left, right, test),
     }
-    let words: Vec<u64> = match (left, right) {
-        (_, &[right]) => left.chunks(64).map(|left| word(left.iter().map(|left| test(*left, right)))).collect(),
-        (&[left], _) => right.chunks(64).map(|right| word(right.iter().map(|right| test(left, *right)))).collect(),
-        _ => (left.chunks(64).zip(right.chunks(64)))
-            .map(|(left, right)| word(left.iter().zip(right).map(|(left, right)| test(*left, *right))))
-            .collect(),
-    };
-    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len().max(right.len()))
 }

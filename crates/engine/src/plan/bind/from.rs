@@ -257,7 +257,8 @@ impl Binder<'_> {
             row_id: Some(row_id),
             filter: None,
             index: None,
-            by_partition: false,
+            keys: None,
+by_partition: false,
             join_filters: Vec::new(),
         };
         Ok((Relation::new(LogicalOp::Scan(Box::new(scan)), Vec::new()), source))

@@ -2,7 +2,7 @@
 
 use super::hints::Access;
 use super::{Context, estimate, partitions};
-use crate::batch::ColumnId;
+use crate::batch::{Batch, ColumnId};
 use crate::error::Result;
 use crate::expr::{Comparator, Expr};
 use crate::plan::logical::columns::PlanColumns;
@@ -23,8 +23,15 @@ pub fn choose_access_paths(mut relation: Relation, context: &mut Context) -> Res
             None => selective_index(scan, &terms, context.columns)?,
         };
         partitions::prune(scan, &terms);
+        scan.keys = listed_keys(scan, &terms);
     }
     Ok(relation)
+}
+
+fn listed_keys(scan: &Scan, terms: &[Expr]) -> Option<Batch> {
+    let layout = &scan.store().layout;
+    let is_unique = layout.enforced && layout.key_decides_partition();
+    is_unique.then(|| partitions::listed_rows(scan, layout.key.clone(), terms)).flatten().filter(|keys| keys.rows > 0)
 }
 
 /// A global index cannot tell which of the table's partitions a row is in.

@@ -44,7 +44,12 @@ pub fn prune(scan: &mut Scan, terms: &[Expr]) {
 
 /// The partitions of all the keys that the terms allow, where they list values for each column of the key.
 fn locate(scan: &Scan, partitioning: &Partitioner, terms: &[Expr]) -> Option<Vec<u32>> {
-    let positions = terms::columns_of(&partitioning.keys).into_iter().collect_vec();
+    let rows = listed_rows(scan, terms::columns_of(&partitioning.keys).into_iter().collect(), terms)?;
+    partitioning.locate_rows(&rows).ok()
+}
+
+/// Every combination of the values that the terms allow for some columns of the table, where they list those.
+pub fn listed_rows(scan: &Scan, positions: Vec<ColumnId>, terms: &[Expr]) -> Option<Batch> {
     let allowed = |position: &ColumnId| {
         let id = dependency::scanned_id(scan, position.0 as usize)?;
         let lists = terms.iter().filter_map(terms::allowed_values).filter(|(column, _)| *column == id);
@@ -61,9 +66,7 @@ fn locate(scan: &Scan, partitioning: &Partitioner, terms: &[Expr]) -> Option<Vec
         Value::array(&values, scan.table.def.columns[position.0 as usize].column_type.ty).ok()
     };
     let columns = positions.iter().enumerate().map(column).collect::<Option<_>>()?;
-    let batch = Batch { ids: positions.into(), columns, rows };
-    let keys: Vec<_> = partitioning.keys.iter().map(|key| key.evaluate(&batch).ok()).collect::<Option<_>>()?;
-    Some(partitioning.locate(&keys))
+    Some(Batch { ids: positions.into(), columns, rows })
 }
 
 /// Whether a partition can have a first key that compares so with `value`.

@@ -100,12 +100,8 @@ impl Restrictions<'_> {
     }
 
     fn foreign_keys(&self, table: &TableDef) -> Vec<Option<Obstacle>> {
-        let refers_to_it = |child: &TableDef| {
-            child.name != table.name
-                && child.foreign_keys.iter().any(|key| key.parent.to_lowercase() == table.name.to_lowercase())
-        };
         let own = table.foreign_keys.iter().map(|key| format!("{} has a foreign key to {}", table.name, key.parent));
-        let children = self.catalog.tables.values().filter(|child| refers_to_it(&child.def));
+        let children = self.catalog.tables.children(&table.name).into_iter().map(|(_, child)| child).filter(|child| child.def.name != table.name);
         let referring = children.map(|child| format!("a foreign key of {} refers to {}", child.def.name, table.name));
         own.chain(referring).map(|cause| Obstacle::absolute(cause, "drop the foreign key while it runs")).collect()
     }

@@ -73,8 +73,8 @@ impl Session {
     /// Children that go `together` with their parent are no obstacle.
     pub(super) fn refuse_if_parent(&self, parent: &Ident, together: &[Ident]) -> Result<()> {
         let stays = |def: &&TableDef| !together.iter().chain([parent]).any(|name| same_name(&name.value, &def.name));
-        let is_child = |def: &&TableDef| def.foreign_keys.iter().any(|key| same_name(&key.parent, &parent.value));
-        match self.defs().filter(is_child).find(stays).filter(|_| self.options.check_foreign_keys) {
+        let mut children = self.catalog.tables.children(&parent.value).into_iter().map(|(_, child)| &*child.def);
+        match children.find(stays).filter(|_| self.options.check_foreign_keys) {
             Some(child) => Err(invalid(
                 parent,
                 format!(
