@@ -43,15 +43,15 @@ def scaling(driver: str, scale: float, runs: int) -> None:
 
 
 def filled_against_empty(engine: Pxtune, runs: int) -> float:
-    def insert(table: str, copy: int) -> str:
-        source = "FROM lineitem WHERE l_shipdate < DATE '1993-01-01'"
-        values = "l_partkey, l_quantity, l_extendedprice, l_shipdate, l_shipmode"
-        return f"INSERT INTO {table} SELECT l_orderkey, l_linenumber + {10 * copy}, {values} {source}"
+    def rows(copy: int) -> str:
+        values = f"l_orderkey, l_linenumber + {10 * copy}, l_partkey, l_quantity, l_extendedprice, l_shipdate, l_shipmode"
+        return f"SELECT {values} FROM lineitem WHERE l_shipdate < DATE '1993-01-01'"
 
-    engine.ask("apply", sql="CREATE TABLE filled LIKE lineitem_archive")
-    engine.ask("apply", sql="INSERT INTO filled " + " UNION ALL ".join(insert("t", copy).removeprefix("INSERT INTO t ") for copy in range(1, 11)))
-    took = interleave({table: partial(engine.seconds, insert(table, 0), CORES) for table in ("filled", "lineitem_archive")}, runs)
-    return took["filled"] / took["lineitem_archive"]
+    insert = partial(engine.seconds, f"INSERT INTO lineitem_archive {rows(0)}", CORES)
+    fill = "INSERT INTO lineitem_archive " + " UNION ALL ".join(rows(copy) for copy in range(1, 11))
+    empty = interleave({"insert": insert}, runs)["insert"]
+    engine.ask("apply", sql=fill)
+    return interleave({"insert": insert}, runs)["insert"] / empty
 
 
 def growth(driver: str, scale: float, runs: int) -> None:

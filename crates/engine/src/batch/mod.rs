@@ -6,6 +6,7 @@ mod builder;
 mod equal;
 mod hash;
 mod lanes;
+mod prefetch;
 mod select;
 mod sort_keys;
 mod text_blocks;
@@ -23,7 +24,8 @@ pub use builder::{BatchBuilder, ColumnBuilder};
 pub use equal::{mark_unequal, rows_equal};
 pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix, pick_for_rows};
 pub use lanes::{INLINE_BYTES, Lanes, array_of};
-pub use select::{KeptRows, concat, interleave, take, take_or_null};
+pub use prefetch::{ROWS_AHEAD, prefetch};
+pub use select::{KeptRows, concat, gather, interleave, take, take_or_null};
 pub use sort_keys::SortKeys;
 pub use vector::vectorised;
 

@@ -13,15 +13,24 @@ use arrow_schema::DataType;
 use super::bits::set_rows;
 use super::builder::ColumnBuilder;
 use super::lanes::{Lanes, array_of, moved_text};
+use super::prefetch::{ROWS_AHEAD, is_cached, prefetch};
 
 /// Rows that are kept in runs of this length, on average, are copied a run at a time.
 const LONG_RUN: usize = 16;
 
 /// Appends the values at `rows`. Four at a time, since the compiler does not unroll a loop that checks bounds.
-pub(super) fn gather<T: Copy>(into: &mut Vec<T>, values: &[T], rows: &[u32]) {
+pub fn gather<T: Copy>(into: &mut Vec<T>, values: &[T], rows: &[u32]) {
     let at = |row: &u32| values[*row as usize];
     let (fours, rest) = rows.as_chunks::<4>();
     into.reserve(rows.len());
+    if !is_cached(values) {
+        let later = &rows[ROWS_AHEAD.min(rows.len())..];
+        into.extend(rows.iter().zip(later).map(|(row, later)| {
+            prefetch(values, *later as usize);
+            at(row)
+        }));
+        return into.extend(rows[later.len()..].iter().map(at));
+    }
     into.extend(fours.iter().flat_map(|[a, b, c, d]| [at(a), at(b), at(c), at(d)]));
     into.extend(rest.iter().map(at));
 }

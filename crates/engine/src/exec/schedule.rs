@@ -17,7 +17,7 @@ use crate::clock::thread_cpu_seconds;
 use crate::error::{Error, Result};
 
 /// Batches that may wait for one receiver.
-const QUEUE_BATCHES: usize = 16;
+const QUEUE_BATCHES: usize = 32;
 
 /// One for each receiver. The exchange ends when the last worker that holds these lets go.
 pub type Senders = Arc<[Sender<Batch>]>;

@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::layout::StoreLayout;
 use super::store::{SEGMENT_ROWS, Segment};
-use crate::batch::{Purpose, all_valid, bits_where, rows_equal};
+use crate::batch::{Purpose, ROWS_AHEAD, all_valid, bits_where, prefetch, rows_equal};
 use crate::error::{Error, Result};
 
 /// Nearly every search ends within this many slots, which one vector holds.
@@ -40,7 +40,11 @@ impl KeyRun {
             let key = segment.rows.columns_of(&layout.key)?;
             let valid = all_valid(&key);
             let first_place = (number * SEGMENT_ROWS) as u32 + 1;
-            for (row, hash) in layout.hashes(&segment.rows)?.into_iter().enumerate() {
+            let hashes = layout.hashes(&segment.rows)?;
+            for (row, &hash) in hashes.iter().enumerate() {
+                if let Some(later) = hashes.get(row + ROWS_AHEAD) {
+                    prefetch(&slots, Purpose::Bucket.pick(*later, slots.len()));
+                }
                 let fraction = Purpose::Writer.fraction(hash);
                 share = (share.0.min(fraction), share.1.max(fraction));
                 let tag = hash as u32 & !place_mask;

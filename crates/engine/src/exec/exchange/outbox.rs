@@ -12,7 +12,7 @@ use crate::exec::pipeline::Flow;
 use crate::exec::worker::Worker;
 
 /// Rows that a sender may hold back in all, and the fewest worth a wake-up of a receiver.
-const HELD_ROWS: usize = 16 * BATCH_ROWS;
+const HELD_ROWS: usize = 20 * BATCH_ROWS;
 const MIN_BATCH_ROWS: usize = 512;
 
 /// A set of columns, with a builder for each receiver and then one for all.

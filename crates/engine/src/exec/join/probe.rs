@@ -7,7 +7,7 @@ use arrow_buffer::BooleanBuffer;
 
 use super::matchable;
 use super::table::JoinTable;
-use crate::batch::{BATCH_ROWS, Batch, ColumnId, bits_where, mark_unequal, set_rows, take};
+use crate::batch::{BATCH_ROWS, Batch, ColumnId, bits_where, gather, mark_unequal, set_rows, take};
 use crate::error::{Error, Result};
 use crate::exec::pipeline::{self, Flow, Sink, evaluate, output_ids};
 use crate::exec::worker::Worker;
@@ -39,10 +39,9 @@ impl Pairs {
     /// From a build row for each probe row, counted from 1, or 0 for none.
     fn present(heads: &[u32]) -> Self {
         let probe = set_rows(&bits_where(heads, |head| head != 0));
-        let build = match probe.len() == heads.len() {
-            true => heads.iter().map(|head| head - 1).collect(),
-            false => probe.iter().map(|row| heads[*row as usize] - 1).collect(),
-        };
+        let mut build = Vec::new();
+        gather(&mut build, heads, &probe);
+        build.iter_mut().for_each(|row| *row -= 1);
         Self { probe, build, whole: false }
     }
 

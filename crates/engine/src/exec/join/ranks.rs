@@ -6,7 +6,10 @@
 use arrow_array::ArrayRef;
 
 use super::table::map_offsets;
-use crate::batch::{Lanes, vectorised};
+use crate::batch::{Lanes, ROWS_AHEAD, prefetch, vectorised};
+
+/// Further than usual, since a key often comes several times in a row.
+const LOOKAHEAD: usize = 2 * ROWS_AHEAD;
 
 pub struct Ranks {
     least: i64,
@@ -51,8 +54,12 @@ impl Ranks {
         vectorised(
             #[inline(always)]
             || {
-                for (rank, value) in ranks.iter_mut().zip(values) {
-                    let offset = (*value).into().wrapping_sub(least) as usize;
+                let offset_at = |row: usize| values[row].into().wrapping_sub(least) as usize;
+                for (row, rank) in ranks.iter_mut().enumerate() {
+                    if row + LOOKAHEAD < values.len() {
+                        prefetch(words, offset_at(row + LOOKAHEAD) / 32);
+                    }
+                    let offset = offset_at(row);
                     let word = words[(offset / 32).min(words.len() - 1)];
                     let up_to_it = (word as u32) << (31 - offset % 32);
                     *rank = ((word >> 32) as u32 + up_to_it.count_ones()) & 0u32.wrapping_sub(up_to_it >> 31);

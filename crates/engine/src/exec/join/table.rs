@@ -6,10 +6,10 @@ use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
 
 use super::ranks::Ranks;
-use crate::batch::{BATCH_ROWS, Batch, Lanes, Purpose, hash_rows};
+use crate::batch::{BATCH_ROWS, Batch, Lanes, Purpose, gather, hash_rows};
 
 /// Integer keys index an array, with no hashing, while their range has at most this many values a row.
-const DENSE_SPAN_PER_ROW: u64 = 6;
+const DENSE_SPAN_PER_ROW: u64 = 3;
 /// Up to this many, their ranks do.
 const RANKED_SPAN_PER_ROW: u64 = 352;
 
@@ -25,6 +25,7 @@ pub struct JoinTable {
 }
 
 enum Heads {
+    /// A slot for each value of the range, and an empty one after them.
     Dense {
         least: i64,
         slots: Vec<u32>,
@@ -73,8 +74,8 @@ impl JoinTable {
             next[row as usize] = earlier;
         };
         let heads = match one_word {
-            Some((least, span)) if span < DENSE_SPAN_PER_ROW * count as u64 + 1024 => {
-                let (mut slots, mut row) = (vec![0; span as usize + 1], 0);
+            Some((least, span)) if span < DENSE_SPAN_PER_ROW * count as u64 + (1 << 14) => {
+                let (mut slots, mut row) = (vec![0; span as usize + 2], 0);
                 map_offsets(&keys[0], least, |slot| {
                     row += 1;
                     if is_valid(row)
@@ -119,15 +120,16 @@ impl JoinTable {
 
     /// The first row of each key's chain.
     pub fn heads(&self, keys: &[ArrayRef], rows: usize) -> Vec<u32> {
+        let at = |slots: &[u32], places: &[u32]| {
+            let mut heads = Vec::new();
+            gather(&mut heads, slots, places);
+            heads
+        };
         match &self.heads {
             Heads::Dense { least, slots } => {
-                map_offsets(&keys[0], *least, |slot| slots.get(slot).copied().unwrap_or(0))
+                at(slots, &map_offsets(&keys[0], *least, |slot| slot.min(slots.len() - 1) as u32))
             }
-            Heads::Ranked { ranks, slots } => {
-                let mut heads = ranks.of(&keys[0]);
-                heads.iter_mut().for_each(|head| *head = slots[*head as usize]);
-                heads
-            }
+            Heads::Ranked { ranks, slots } => at(slots, &ranks.of(&keys[0])),
             Heads::Hashed { slots, hashes } => {
                 let wanted = hash_rows(keys, rows);
                 warm(slots, &wanted);

@@ -112,7 +112,8 @@ fn by_key(layout: &StoreLayout, rows: &Batch, workers: usize, turn: usize) -> Ve
         *owner = ((along >> 64) as u64).min(workers as u64 - 1) as u32;
     };
     if count % workers == 0 {
-        owners.iter_mut().for_each(|owner| place(owner, 1 << 31));
+        let by_partition = (0..count).map(|partition| (partition / (count / workers)) as u32).collect_vec();
+        owners.iter_mut().for_each(|owner| *owner = by_partition[(*owner as usize).min(count - 1)]);
     } else if let Ok(hashes) = layout.hashes(rows) {
         owners.iter_mut().zip(hashes).for_each(|(owner, hash)| place(owner, Purpose::Writer.fraction(hash)));
     } else {
