@@ -84,7 +84,9 @@ impl Buckets {
 
     /// The destinations that have rows.
     pub fn filled(&self) -> impl Iterator<Item = (usize, &[u32])> {
-        (0..self.lists.len()).map(|destination| (destination, self.rows_for(destination))).filter(|(_, rows)| !rows.is_empty())
+        (0..self.lists.len())
+            .map(|destination| (destination, self.rows_for(destination)))
+            .filter(|(_, rows)| !rows.is_empty())
     }
 }
 

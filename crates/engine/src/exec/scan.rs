@@ -26,7 +26,8 @@ struct Granules {
 pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: SelectionSink) -> Result<()> {
     let store = scan.store();
     let mut reader = GranuleReader::new(node, scan, store, worker)?;
-    let granules = worker.statement.shared_by(node, || Granules { segments: segments_of(scan), next: AtomicUsize::new(0) });
+    let granules =
+        worker.statement.shared_by(node, || Granules { segments: segments_of(scan), next: AtomicUsize::new(0) });
     worker.begin_step(None);
     if scan.by_partition || worker.dop == 1 {
         for at in granules.segments.iter().filter(|at| at.partition() % worker.dop == worker.index) {
@@ -50,11 +51,16 @@ pub fn run(node: &Node, scan: &Scan, worker: &Worker, sink: SelectionSink) -> Re
 /// The segments that may hold a row for the scan.
 fn segments_of(scan: &Scan) -> Vec<RowAddress> {
     let store = scan.store();
-    let kept: Option<HashSet<usize>> = scan.partitions.as_ref().map(|kept| kept.iter().map(|at| *at as usize).collect());
+    let kept: Option<HashSet<usize>> =
+        scan.partitions.as_ref().map(|kept| kept.iter().map(|at| *at as usize).collect());
     let is_kept = |at: &RowAddress| kept.as_ref().is_none_or(|kept| kept.contains(&at.partition()));
     match scan.keys.as_ref().and_then(|keys| store.find_keys(keys).ok()) {
-        Some(rows) => rows.into_iter().flatten().map(RowAddress::start).filter(is_kept).sorted_by_key(|at| at.0).dedup().collect(),
-        None => store.segments().filter(|(_, segment)| segment.live_count() > 0).map(|(at, _)| at).filter(is_kept).collect(),
+        Some(rows) => {
+            rows.into_iter().flatten().map(RowAddress::start).filter(is_kept).sorted_by_key(|at| at.0).dedup().collect()
+        }
+        None => {
+            store.segments().filter(|(_, segment)| segment.live_count() > 0).map(|(at, _)| at).filter(is_kept).collect()
+        }
     }
 }
 

@@ -24,7 +24,7 @@ pub fn plan(table: &Arc<Table>, hints: Vec<Hint>) -> SerialPlan {
         index: None,
         partitions: None,
         keys: None,
-by_partition: false,
+        by_partition: false,
         join_filters: Vec::new(),
     };
     let output = entries.columns.iter().zip(&entries.types).map(|(id, ty)| Field { id: *id, ty: *ty }).collect_vec();

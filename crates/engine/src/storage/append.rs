@@ -91,7 +91,8 @@ impl Sealed {
                 true => number..number + 1,
                 false => 0..store.partitions.count(),
             };
-            let may_clash = |rival: &&Arc<StoredPartition>| rival.runs.iter().any(|run| run.keys.may_share_keys_with(&self.keys));
+            let may_clash =
+                |rival: &&Arc<StoredPartition>| rival.runs.iter().any(|run| run.keys.may_share_keys_with(&self.keys));
             let earlier: Vec<_> = rivals.map(|rival| &store.partitions[rival]).filter(may_clash).cloned().collect();
             store.partitions.change(number, |partition| partition.attach(&self.segments, &self.keys, generation));
             (layout, earlier)

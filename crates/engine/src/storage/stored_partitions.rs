@@ -21,7 +21,13 @@ pub(super) struct Partitions {
 impl Partitions {
     pub fn new(count: usize) -> Self {
         let empty = vec![Arc::default(); count];
-        Self { groups: empty.chunks(GROUP).map(Arc::from).collect(), count, changed: BTreeSet::new(), rows: 0, bytes: 0 }
+        Self {
+            groups: empty.chunks(GROUP).map(Arc::from).collect(),
+            count,
+            changed: BTreeSet::new(),
+            rows: 0,
+            bytes: 0,
+        }
     }
 
     pub fn count(&self) -> usize {

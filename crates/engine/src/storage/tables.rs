@@ -57,7 +57,10 @@ impl Tables {
     pub fn children(&self, parent: &str) -> Vec<(&String, &Arc<Table>)> {
         let parent = parent.to_lowercase();
         let onwards = self.references.range((parent.clone(), String::new())..);
-        onwards.take_while(|(held, _)| *held == parent).filter_map(|(_, child)| self.by_name.get_key_value(child)).collect()
+        onwards
+            .take_while(|(held, _)| *held == parent)
+            .filter_map(|(_, child)| self.by_name.get_key_value(child))
+            .collect()
     }
 
     pub fn bytes(&self) -> u64 {

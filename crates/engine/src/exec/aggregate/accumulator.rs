@@ -45,7 +45,9 @@ impl Membership<'_> {
     fn count(self, counts: &mut [i64]) {
         match self {
             Self::All(rows) => counts[0] += rows as i64,
-            Self::Few(buckets, count) => (0..count).for_each(|group| counts[group] += buckets.rows_for(group).len() as i64),
+            Self::Few(buckets, count) => {
+                (0..count).for_each(|group| counts[group] += buckets.rows_for(group).len() as i64)
+            }
             Self::Many(groups) => groups.iter().for_each(|group| counts[*group as usize] += 1),
         }
     }

@@ -77,7 +77,9 @@ impl<'a> RunningCall<'a> {
 
     /// `values` come from `plain_argument`.
     pub fn push_plain(&mut self, values: Option<&ArrayRef>, members: Membership, count: usize) -> Result<()> {
-        let CallState::Folded(folded) = &mut self.state else { unreachable!("only a folded call has a plain argument") };
+        let CallState::Folded(folded) = &mut self.state else {
+            unreachable!("only a folded call has a plain argument")
+        };
         folded.accumulator.grow(count);
         folded.accumulator.update(members, values)
     }

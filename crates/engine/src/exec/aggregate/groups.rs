@@ -129,7 +129,10 @@ impl Groups {
             for (row, group) in groups.iter_mut().enumerate().filter(|(_, group)| **group == UNKNOWN) {
                 // Equal keys often come together, as an order's lines do.
                 let mut differences = 0;
-                words.iter_mut().zip(&codes).for_each(|(word, codes)| differences |= std::mem::replace(word, codes[row]) ^ codes[row]);
+                words
+                    .iter_mut()
+                    .zip(&codes)
+                    .for_each(|(word, codes)| differences |= std::mem::replace(word, codes[row]) ^ codes[row]);
                 if differences != 0 || last == UNKNOWN {
                     last = self.group(&words, row as u32, &mut firsts);
                 }

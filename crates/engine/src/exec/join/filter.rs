@@ -57,7 +57,8 @@ impl KeySet {
     }
 
     fn select(&self, column: &ArrayRef) -> BooleanBuffer {
-        let has = |words: &[u64], bit: u64| words.get((bit / 64) as usize).is_some_and(|word| word >> (bit % 64) & 1 == 1);
+        let has =
+            |words: &[u64], bit: u64| words.get((bit / 64) as usize).is_some_and(|word| word >> (bit % 64) & 1 == 1);
         match (self, Lanes::of(column)) {
             (Self::Exact { least, words }, Lanes::Eight(values)) => {
                 bits_where(values, |value| has(words, value.wrapping_sub(*least) as u64))

@@ -26,20 +26,11 @@ pub struct JoinTable {
 
 enum Heads {
     /// A slot for each value of the range, and an empty one after them.
-    Dense {
-        least: i64,
-        slots: Vec<u32>,
-    },
+    Dense { least: i64, slots: Vec<u32> },
     /// A slot for each rank, and an empty one before them.
-    Ranked {
-        ranks: Ranks,
-        slots: Vec<u32>,
-    },
+    Ranked { ranks: Ranks, slots: Vec<u32> },
     /// Open addressing. A slot holds a hash's low half above a row; `hashes` has the whole of each row's.
-    Hashed {
-        slots: Vec<u64>,
-        hashes: Vec<u64>,
-    },
+    Hashed { slots: Vec<u64>, hashes: Vec<u64> },
 }
 
 /// The least value and the span of a column of integers, dates or narrow decimals. Values under NULLs count too.

@@ -26,8 +26,11 @@ pub fn involves(catalog: &Catalog, table: &Table) -> bool {
 }
 
 fn children<'a>(catalog: &'a Catalog, parent: &str) -> impl Iterator<Item = (&'a String, &'a ForeignKey)> {
-    let keys =
-        catalog.tables.children(parent).into_iter().flat_map(|(name, table)| table.def.foreign_keys.iter().map(move |key| (name, key)));
+    let keys = catalog
+        .tables
+        .children(parent)
+        .into_iter()
+        .flat_map(|(name, table)| table.def.foreign_keys.iter().map(move |key| (name, key)));
     keys.filter(move |(_, key)| key.parent.to_lowercase() == parent.to_lowercase())
 }
 

@@ -258,7 +258,7 @@ impl Binder<'_> {
             filter: None,
             index: None,
             keys: None,
-by_partition: false,
+            by_partition: false,
             join_filters: Vec::new(),
         };
         Ok((Relation::new(LogicalOp::Scan(Box::new(scan)), Vec::new()), source))

@@ -101,7 +101,13 @@ impl Restrictions<'_> {
 
     fn foreign_keys(&self, table: &TableDef) -> Vec<Option<Obstacle>> {
         let own = table.foreign_keys.iter().map(|key| format!("{} has a foreign key to {}", table.name, key.parent));
-        let children = self.catalog.tables.children(&table.name).into_iter().map(|(_, child)| child).filter(|child| child.def.name != table.name);
+        let children = self
+            .catalog
+            .tables
+            .children(&table.name)
+            .into_iter()
+            .map(|(_, child)| child)
+            .filter(|child| child.def.name != table.name);
         let referring = children.map(|child| format!("a foreign key of {} refers to {}", child.def.name, table.name));
         own.chain(referring).map(|cause| Obstacle::absolute(cause, "drop the foreign key while it runs")).collect()
     }
