@@ -97,7 +97,9 @@ def best(times: dict[str, float]) -> float:
 def standard(driver: str, scale: float, runs: int) -> None:
     parts = re.split(r"^-- name: (\w+)\n", (ROOT / "benches/duckdb.sql").read_text(), flags=re.MULTILINE)
     theirs = dict(zip(parts[1::2], parts[2::2], strict=True))
-    checks = json.loads((ROOT / "tests/data/answers.json").read_text())["0.01"]
+    answers = json.loads((ROOT / "tests/data/answers.json").read_text())["0.01"]
+    # The query that reads back what a write did.
+    checks = {name: answers.get(name, {}).get("check") for name in theirs}
     schema = (ROOT / "workloads/standard.sql").read_text().split("-- load:")[0]
     schema = re.sub(r"( GLOBAL)? PARTITION BY (HASH|KEY) \(\w+\) PARTITIONS \d+", "", schema)
     keyed, bare = open_duckdb(scale, [schema, re.sub(r",\s*PRIMARY KEY \([^)]*\)|CREATE INDEX [^;]*;", "", schema)])
@@ -106,7 +108,7 @@ def standard(driver: str, scale: float, runs: int) -> None:
     print("| Statement | pxtune, ms | DuckDB with keys, ms | Without, ms |\n|---|--:|--:|--:|")
     times = {}
     for name, sql in theirs.items():
-        check = checks[name]["check"]
+        check = checks[name]
         ours = engine.ask("run", sql=unhinted(engine, name), dop=CORES, check=check)
         require_same(name, ours["rows"] + (ours["checked"] or []), duckdb_rows(keyed, sql, check))
         timers = pxtune_timers(engine, name)
@@ -115,8 +117,8 @@ def standard(driver: str, scale: float, runs: int) -> None:
         cells = " | ".join(f"{1000 * seconds:.0f}" for seconds in (best(took), took["keys"], took["bare"]))
         print(f"| {name} | {cells} |", flush=True)
 
-    writes = [took for name, took in times.items() if checks[name]["check"]]
-    queries = [took for name, took in times.items() if not checks[name]["check"]]
+    writes = [took for name, took in times.items() if checks[name]]
+    queries = [took for name, took in times.items() if not checks[name]]
     figures = {
         "writes against DuckDB with keys": [best(took) / took["keys"] for took in writes],
         "writes against DuckDB without keys": [best(took) / took["bare"] for took in writes],

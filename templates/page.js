@@ -1,13 +1,15 @@
 // The page is whole without this: it adds the copy buttons, and opens what is folded for printing.
-for (const button of document.querySelectorAll("button[data-copy]")) {
+for (const button of document.querySelectorAll(".paste button")) {
   button.hidden = false;
   button.addEventListener("click", async () => {
+    const text = button.parentElement.querySelector("pre");
     try {
-      await navigator.clipboard.writeText(button.dataset.copy);
+      await navigator.clipboard.writeText(text.textContent);
       button.textContent = "Copied";
       setTimeout(() => (button.textContent = "Copy"), 1500);
     } catch {
-      prompt("Copy this:", button.dataset.copy);
+      // Where the clipboard is closed to the page, the reader has only to press the keys.
+      getSelection().selectAllChildren(text);
     }
   });
 }

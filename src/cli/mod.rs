@@ -7,6 +7,7 @@ mod compare;
 mod completions;
 mod fit;
 mod goal;
+mod man;
 mod report;
 mod schedule;
 mod signals;
@@ -52,6 +53,7 @@ enum Command {
     Schedule(schedule::Args),
     Compare(compare::Args),
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -101,6 +103,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Schedule(args) => schedule::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
     }
 }
 

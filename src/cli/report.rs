@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
 use pxtune_advisor::record::Run;
@@ -32,6 +32,9 @@ pub struct Args {
     /// Write report.html, run.json, samples.csv and tuned.sql here [default: only a page, beside the run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Draw these statements' charts first, on a page that has no room for all
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    detail: Vec<String>,
     /// How to print the advice
     #[arg(long, value_enum, default_value_t = ReportFormat::Table)]
     format: ReportFormat,
@@ -54,6 +57,9 @@ enum ReportFormat {
 
 pub fn run(args: Args) -> Result<Status> {
     let saved = open(&args.run)?;
+    if let Some(name) = args.detail.iter().find(|name| saved.run.statements.iter().all(|one| one.name != **name)) {
+        bail!(Usage(format!("--detail: {} has no statement named {name}", saved.path.display())));
+    }
     let changes = args.goal.given().chain(args.what_if.given()).chain(args.cores.map(|_| "--cores")).join(", ");
     let advised_again = match saved.measurements_path() {
         _ if changes.is_empty() => None,
@@ -73,8 +79,8 @@ pub fn run(args: Args) -> Result<Status> {
     };
     let run = advised_again.as_ref().unwrap_or(&saved.run);
     let page = match &args.out {
-        Some(folder) => report::save_copy(run, &saved, folder)?,
-        None => report::redraw(run, &saved)?,
+        Some(folder) => report::save_copy(run, &saved, folder, &args.detail)?,
+        None => report::redraw(run, &saved, &args.detail)?,
     };
     print(&match args.format {
         ReportFormat::Markdown => report::change_request(run),

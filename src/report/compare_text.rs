@@ -44,11 +44,18 @@ fn escape(text: &str) -> String {
 pub(super) fn headline(comparison: &Comparison) -> String {
     let counts = comparison.statements.iter().counts_by(|statement| statement.verdict);
     let tally = counts.iter().sorted().rev().map(|(verdict, count)| format!("{count} {verdict}"));
-    let left_out = comparison.not_compared.len();
-    let tally = tally.chain((left_out > 0).then(|| format!("{left_out} not compared"))).join(", ");
+    let failing = comparison.not_compared.iter().filter(|left| left.now_fails()).count();
+    let left_out = comparison.not_compared.len() - failing;
+    let tally = (failing > 0)
+        .then(|| format!("{failing} now failing"))
+        .into_iter()
+        .chain(tally)
+        .chain((left_out > 0).then(|| format!("{left_out} not compared")))
+        .join(", ");
     let verdict = match comparison.verdict {
         Trend::Slower => "Regression",
-        Trend::Unstable => "No regression proven",
+        _ if failing > 0 => "A statement now fails",
+        Trend::Unstable => "The runs cannot tell whether there is a regression",
         Trend::Same | Trend::Faster => "No regression",
     };
     let (basis, cores) = (words::basis(comparison.basis), words::count(comparison.cores, "core"));
@@ -72,15 +79,19 @@ fn row(statement: &StatementChange) -> Vec<String> {
     ]
 }
 
-fn lists(comparison: &Comparison) -> [(&'static str, Vec<String>); 4] {
+fn lists(comparison: &Comparison) -> [(&'static str, Vec<String>); 5] {
     let statements = || comparison.statements.iter();
     let changed = statements().filter(|statement| !statement.changes.is_empty());
     let unstable = statements().filter_map(|statement| Some((statement.reason?, &statement.name))).into_group_map();
-    let unstable = unstable
-        .into_iter()
-        .sorted()
-        .map(|(reason, names)| format!("{}: {}", names.iter().join(", "), wording::instability(reason)));
+    let unstable = unstable.into_iter().sorted().map(|(reason, names)| {
+        format!("{}: {}. {}", names.iter().join(", "), wording::instability(reason), wording::next_step(reason))
+    });
+    let left_out = |now_fails: bool| {
+        let statements = comparison.not_compared.iter().filter(|left| left.now_fails() == now_fails);
+        statements.map(|left| format!("{}: {}", left.name, wording::not_compared(&left.reason))).collect()
+    };
     [
+        ("Now failing", left_out(true)),
         (
             "Changes",
             changed
@@ -93,15 +104,8 @@ fn lists(comparison: &Comparison) -> [(&'static str, Vec<String>); 4] {
                 })
                 .collect(),
         ),
-        ("Unstable", unstable.collect()),
-        (
-            "Not compared",
-            comparison
-                .not_compared
-                .iter()
-                .map(|left| format!("{}: {}", left.name, wording::not_compared(&left.reason)))
-                .collect(),
-        ),
+        ("Unstable: the runs cannot tell whether the time changed", unstable.collect()),
+        ("Not compared", left_out(false)),
         ("Keep in mind", comparison.remarks.iter().map(wording::remark).collect()),
     ]
 }

@@ -8,8 +8,11 @@ use pxtune_advisor::record::Verdict;
 pub fn fit_text(fit: &Fit) -> String {
     let advice = &fit.choice;
     let verdict = if fit.verdict() == Verdict::Clear { "clear" } else { "inconclusive" };
-    let ties =
-        if advice.range[0] < advice.range[1] { format!("; {} tie", words::range(advice.range)) } else { String::new() };
+    let ties = if advice.range[0] < advice.range[1] {
+        format!("; {} may be as good", words::range(advice.range))
+    } else {
+        String::new()
+    };
     let next = match fit.next_dop {
         Some(next) => format!("Next to time: {} {next}", fit.axis),
         None if fit.points.len() > 1 => "Next to time: nothing more between these values".into(),

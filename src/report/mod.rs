@@ -12,6 +12,7 @@ mod job_text;
 mod json;
 mod markdown;
 mod measurements_file;
+mod placed;
 pub mod plan_text;
 mod record;
 mod run_text;
@@ -28,7 +29,7 @@ use anyhow::Result;
 
 use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
 pub use costs::{costs_json, costs_text, save_costs};
-pub use files::{check_file_writable, check_writable};
+pub use files::{PAGE, TUNED, check_file_writable, check_writable};
 pub use json::{comparison_json, fit_json, review_json};
 pub use markdown::change_request;
 pub use measurements_file::MeasurementsFile;
@@ -42,37 +43,39 @@ pub use tuned::save_tuned;
 pub use wording::incomparable;
 
 /// Writes report.html, run.json and samples.csv, each whole or not at all.
-pub fn save(run: &Run, folder: &Path) -> Result<()> {
+///
+/// A long page has no room for every statement's charts; those named in `detailed` get theirs first.
+pub fn save(run: &Run, folder: &Path, detailed: &[String]) -> Result<()> {
     files::write(folder.join(RUN_FILE), &(serde_json::to_string_pretty(run)? + "\n"))?;
     files::write(folder.join(files::SAMPLES), &samples::csv(run)?)?;
-    files::write(folder.join(files::PAGE), &html::run::page(run)?)?;
+    files::write(folder.join(PAGE), &html::run::page(run, detailed)?)?;
     Ok(())
 }
 
 /// Saves a run that was opened from `source` into `folder`, with its measurements. Returns the page's path.
-pub fn save_copy(run: &Run, source: &SavedRun, folder: &Path) -> Result<PathBuf> {
+pub fn save_copy(run: &Run, source: &SavedRun, folder: &Path, detailed: &[String]) -> Result<PathBuf> {
     let copy = folder.join(MEASUREMENTS_FILE);
     match source.measurements_path() {
         Some(measurements) => files::copy(&measurements, copy)?,
         None => check_writable(folder)?,
     }
     tuned::save_again(run, &source.path, folder)?;
-    save(run, folder).map(|()| folder.join(files::PAGE))
+    save(run, folder, detailed).map(|()| folder.join(PAGE))
 }
 
 /// Draws a run's page beside the file that it was opened from. Returns the page's path.
-pub fn redraw(run: &Run, source: &SavedRun) -> Result<PathBuf> {
+pub fn redraw(run: &Run, source: &SavedRun, detailed: &[String]) -> Result<PathBuf> {
     let path = &source.path;
     let page = if *run != source.run {
         // The page beside run.json must keep showing the advice that run.json holds.
         path.with_file_name("advised-again.html")
     } else if path.ends_with(RUN_FILE) || path == "-" {
-        path.with_file_name(files::PAGE)
+        path.with_file_name(PAGE)
     } else {
         // A report.html beside a run of another name belongs to another run.
         path.with_added_extension("html")
     };
-    files::write(page, &html::run::page(run)?)
+    files::write(page, &html::run::page(run, detailed)?)
 }
 
 /// Draws two runs over each other, and returns the page's path.

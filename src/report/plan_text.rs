@@ -84,8 +84,10 @@ fn dfo_tree(review: &Review) -> String {
         EngineId::PostgreSql => "leader: ",
         EngineId::OceanBase | EngineId::Builtin | EngineId::Command | EngineId::Oracle => "coordinator: ",
     };
-    let mut lines =
-        vec!["The plan cut into DFOs; rows flow upwards".to_owned(), hanging(&format!("  {top}"), coordinator)];
+    let mut lines = vec![
+        "The plan cut into DFOs, the pieces that each get workers; rows flow upwards".to_owned(),
+        hanging(&format!("  {top}"), coordinator),
+    ];
     let mut pending: Vec<(&Dfo, usize)> = below(Actor::Coordinator, 2).collect();
     while let Some((dfo, depth)) = pending.pop() {
         let dop = dfo

@@ -48,8 +48,10 @@ pub fn record(conclusion: &Conclusion) -> Run {
 fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statement {
     let runs = statement.runs;
     let typical = runs.typical_plan.as_ref();
-    let advised = statement.advice.as_ref().ok().map(|advice| &runs.dops[&advice.choice.dop]);
-    let shown = advised.filter(|at| at.dop > 1).map(|at| &at.plan).or(typical);
+    let chosen = statement.advice.as_ref().ok();
+    let work = chosen.and_then(|advice| advice.work.clone());
+    let shown_dop = work.as_ref().map(|work| work.dop).or(chosen.map(|advice| advice.choice.dop));
+    let shown = shown_dop.filter(|dop| *dop > 1).map(|dop| &runs.dops[&dop].plan).or(typical);
     Statement {
         name: runs.name.clone(),
         sql: runs.sql.clone(),
@@ -64,8 +66,9 @@ fn statement(conclusion: &Conclusion, statement: &StatementConclusion) -> Statem
         rows: runs.rows(),
         plan: shown.map(|plan| plan.text.clone()).unwrap_or_default(),
         dfos: shown.map(|plan| plan.dfos.clone()).unwrap_or_default(),
+        work,
         points: statement.points.clone(),
-        advice: statement.advice.as_ref().ok().map(|chosen| advice(conclusion, statement, chosen)),
+        advice: chosen.map(|chosen| advice(conclusion, statement, chosen)),
         findings: wording::job::findings(statement),
         error: statement
             .advice

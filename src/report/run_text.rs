@@ -3,13 +3,16 @@
 use itertools::Itertools;
 
 use super::terminal::{self, WIDTH, layout, list, paragraph, table};
+use super::wording::terms;
 use super::{findings, job_text, words};
-use pxtune_advisor::record::{Advice, GoalName, Point, Run, Statement};
+use pxtune_advisor::record::{Advice, GoalName, Run, Statement};
+use pxtune_plan::{EngineId, Shape};
 
-const CURVE_WIDTH: usize = 9;
-const CURVE_LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// With this few statements there is room for each one's times and reasons.
 const FEW_STATEMENTS: usize = 2;
+/// With more, hints and findings would push the advice off the screen, and are left to the report.
+const SEVERAL_STATEMENTS: usize = 6;
+const MOST_BRIEF_FINDINGS: usize = 4;
 
 /// The advice as tables for a terminal.
 pub fn run_text(run: &Run) -> String {
@@ -19,19 +22,49 @@ pub fn run_text(run: &Run) -> String {
     // The table is for those who tune by shape; a few statements of their own have a size already.
     let by_size = if run.shapes.len() > FEW_STATEMENTS { super::by_size::size_text(run) } else { String::new() };
     if !advised.is_empty() {
-        let to_paste = if words::is_command(run) { commands(&advised) } else { hints(&advised) };
-        sections.extend([shapes(run), by_size, statements(run, &advised), to_paste, job_text::fixes(run)]);
+        sections.extend([shapes(run), by_size, statements(run, &advised)]);
+    }
+    let failed = run.statements.iter().filter(|statement| statement.advice.is_none());
+    let failed =
+        list("No advice", failed.map(|statement| format!("{}: {}", statement.name, words::failure(statement))));
+    if advised.len() > SEVERAL_STATEMENTS {
+        sections.extend([failed, brief_notes(run)]);
+        return terminal::join(sections);
+    }
+
+    if !advised.is_empty() {
+        sections.extend([
+            if words::is_command(run) { commands(&advised) } else { hints(run, &advised) },
+            job_text::fixes(run),
+        ]);
     }
     if advised.len() <= FEW_STATEMENTS {
         sections.extend(advised.iter().map(|(statement, advice)| details(statement, advice)));
     }
-    sections.push(list("Findings", findings::gather(run).iter().map(finding)));
-    let failed = run.statements.iter().filter(|statement| statement.advice.is_none());
-    sections
-        .push(list("No advice", failed.map(|statement| format!("{}: {}", statement.name, words::failure(statement)))));
-    sections.push(list("Keep in mind", run.caveats.iter().cloned()));
-
+    sections.extend([list("Findings", findings::gather(run).iter().map(finding)), failed]);
+    let dfo = sections.iter().any(|section| section.contains("DFO")).then(|| terms::DFO.into());
+    sections.push(list("Keep in mind", dfo.into_iter().chain(run.caveats.iter().cloned())));
     terminal::join(sections)
+}
+
+/// A line for each kind of finding, and the gist of each caveat.
+fn brief_notes(run: &Run) -> String {
+    let kinds = findings::gather(run);
+    let line = |kind: &findings::FindingGroup| {
+        let place = match (&kind.statements[..], kind.others.len()) {
+            ([(_, name)], 0) => name.to_string(),
+            (statements, others) => words::count(statements.len() + others, "statement"),
+        };
+        format!("{} in {place}: {}.", kind.code, terms::finding(kind.code))
+    };
+    let shown = if kinds.len() > MOST_BRIEF_FINDINGS { MOST_BRIEF_FINDINGS - 1 } else { kinds.len() };
+    let more = (shown < kinds.len())
+        .then(|| format!("Also found: {}.", kinds[shown..].iter().map(|kind| kind.code).join(", ")));
+    let caveats = run.caveats.iter().map(|caveat| words::split_sentences(caveat, 1).0.into());
+    list(
+        "Keep in mind; the report has the details and fixes",
+        kinds[..shown].iter().map(line).chain(more).chain(caveats),
+    )
 }
 
 fn heading(run: &Run) -> String {
@@ -65,13 +98,22 @@ fn shapes(run: &Run) -> String {
         first.into_iter().chain(second).chain(priced(shape.rule_dop.to_string(), shape.rule_price)).collect()
     });
     let (second, meaning) = if has_deadline {
-        ("In time ", "In time: the cheapest DOP that meets the deadline.")
+        ("In time ", "In time: the cheapest that meets the deadline.")
     } else {
-        ("Balanced ", "Balanced: the DOP for a server that others use.")
+        ("Balanced ", "Balanced: for a server that others use.")
     };
     let table = table(&["Shape", "Fastest ", second, "time", "workers", "Rule", "time", "workers"], rows);
-    let legend = format!("{meaning} Rule: the rule of thumb. Time and workers are against the fastest DOP's.");
-    if table.is_empty() { table } else { format!("{table}\n{}", paragraph(&legend)) }
+    with_legend(run, table, &format!("{meaning} Rule: the rule of thumb. Time and workers are against the fastest's."))
+}
+
+fn with_legend(run: &Run, table: String, legend: &str) -> String {
+    let unusual = run.shapes.iter().filter(|advice| matches!(advice.shape, Shape::GlobalIndex | Shape::RightDeep));
+    let shapes = unusual.map(|advice| format!(" {}: {}.", advice.shape, terms::shape(advice.shape))).join("");
+    if table.is_empty() {
+        table
+    } else {
+        format!("{table}\n{}", paragraph(&format!("A DOP is the n of PARALLEL(n). {legend}{shapes}")))
+    }
 }
 
 /// For a run that was saved without prices.
@@ -85,7 +127,12 @@ fn unpriced_shapes(run: &Run) -> String {
             words::worst_loss(shape.rule_worst_loss),
         ]
     });
-    table(&["Shape", "DOP ", "Worst loss", "Rule DOP", "Rule's worst loss"], rows)
+    let table = table(&["Shape", "DOP ", "Worst loss", "Rule DOP", "Rule's worst loss"], rows);
+    with_legend(
+        run,
+        table,
+        "Worst loss: the most that a statement loses against its own best. Rule: the rule of thumb.",
+    )
 }
 
 fn statements(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
@@ -93,28 +140,29 @@ fn statements(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
     let rows = advised.iter().map(|(statement, advice)| {
         vec![
             format!("{}{}", statement.name, if other_basis(statement).is_some() { " *" } else { "" }),
+            statement.shape.map_or(words::UNKNOWN.into(), |shape| shape.to_string()),
             marked(advice.dop, words::is_inconclusive(advice)),
             words::range(advice.range),
-            words::advised_time(statement, advice),
+            words::advised_time(statement),
             words::speedup(statement, advice),
-            format!("{} {:>5}", words::rule_dop(advice), words::rule_cost(advice)),
-            curve(&statement.points),
+            words::at_rule(advice),
         ]
     });
-    let table = table(&["Statement", "DOP ", "Ties", "Time", "Speed-up", "Rule, time", "By DOP"], rows);
+    let table = table(&["Statement", "Shape", "DOP ", "As good", "Time", "Speed-up", "At rule"], rows);
     let has_ranges = advised.iter().flat_map(|(statement, _)| &statement.points).any(|point| point.likely.is_some());
+    let has_doubt = advised.iter().any(|(_, advice)| words::is_inconclusive(advice))
+        || run.shapes.iter().any(|shape| words::is_uncertain(run, shape));
     let notes = [
-        has_ranges.then(|| "A range of time or speed-up is what a real machine is likely to give.".to_string()),
-        advised
-            .iter()
-            .any(|(_, advice)| words::is_inconclusive(advice))
-            .then(|| "? inconclusive: the report says what would settle it".to_string()),
+        Some("As good: DOPs that may do as well. Speed-up: over DOP 1.".into()),
+        (!words::is_command(run)).then(|| "At rule: its DOP, and the extra time.".into()),
+        has_ranges.then(|| "A range is what a real machine is likely to give.".to_string()),
+        has_doubt.then(|| "?: inconclusive; the report says what would settle it.".to_string()),
         advised
             .iter()
             .find_map(|(statement, _)| other_basis(statement))
-            .map(|basis| format!("* {}", words::basis(basis))),
+            .map(|basis| format!("*: {}.", words::basis(basis))),
     ];
-    [table].into_iter().chain(notes.into_iter().flatten()).join("\n")
+    format!("{table}\n{}", paragraph(&notes.into_iter().flatten().join(" ")))
 }
 
 /// Never wrapped, since a line break would end the command.
@@ -122,7 +170,7 @@ fn commands(advised: &[(&Statement, &Advice)]) -> String {
     format!("Command\n{}", advised.iter().map(|(_, advice)| format!("  {}", advice.hint)).format("\n"))
 }
 
-fn hints(advised: &[(&Statement, &Advice)]) -> String {
+fn hints(run: &Run, advised: &[(&Statement, &Advice)]) -> String {
     let names = advised.iter().map(|(statement, _)| textwrap::core::display_width(&statement.name));
     let column = names.filter(|width| *width < WIDTH / 3).max().unwrap_or(0);
     let lines = advised.iter().map(|(statement, advice)| {
@@ -135,7 +183,11 @@ fn hints(advised: &[(&Statement, &Advice)]) -> String {
             format!("{name}\n{}", wrapped_hint(hint))
         }
     });
-    format!("Hints\n{}", lines.format("\n"))
+    let title = match run.target.engine {
+        EngineId::PostgreSql => "Settings, to run before each statement",
+        _ => "Hints, to put right after the main SELECT, INSERT, UPDATE or DELETE",
+    };
+    format!("{title}\n{}", lines.format("\n"))
 }
 
 /// Breaks only at spaces outside brackets, so that it reads well and can be pasted as it stands.
@@ -163,7 +215,11 @@ fn details(statement: &Statement, advice: &Advice) -> String {
             format!("  {}", point.dop),
             point.workers.max(1).to_string(),
             words::seconds(point.seconds),
-            words::seconds_range(point.likely.unwrap_or([point.low, point.high])),
+            if point.likely.is_some() {
+                words::likely_time(point)
+            } else {
+                words::seconds_range([point.low, point.high])
+            },
             point.cpu_seconds.map_or(words::UNKNOWN.into(), words::seconds),
             point.samples.len().to_string(),
             roles.iter().filter(|(dop, _)| *dop == point.dop).map(|(_, role)| role).join(", "),
@@ -175,7 +231,7 @@ fn details(statement: &Statement, advice: &Advice) -> String {
         "{}\n\n{}",
         list(&statement.name, reasons),
         table(
-            &["  DOP", "Workers", "Time", if is_measured { "Interval" } else { "Likely" }, "CPU time", "Runs", ""],
+            &["  DOP", "Workers", "Time", if is_measured { "90% interval" } else { "Likely" }, "CPU time", "Runs", ""],
             rows
         )
     )
@@ -189,17 +245,4 @@ fn finding(kind: &findings::FindingGroup) -> String {
 
 fn marked(dop: u32, is_inconclusive: bool) -> String {
     format!("{dop}{}", if is_inconclusive { '?' } else { ' ' })
-}
-
-/// Speed from the lowest DOP to the highest, against the fastest.
-fn curve(points: &[Point]) -> String {
-    let times =
-        points.iter().map(|point| point.seconds).filter(|seconds| seconds.is_normal() && *seconds > 0.0).collect_vec();
-    let fastest = times.iter().copied().fold(f64::INFINITY, f64::min);
-    let width = times.len().min(CURVE_WIDTH);
-    let level = |at: usize| {
-        let seconds = times[at * (times.len() - 1) / (width - 1).max(1)];
-        CURVE_LEVELS[(fastest / seconds * (CURVE_LEVELS.len() - 1) as f64).round() as usize]
-    };
-    format!("{:CURVE_WIDTH$}", (0..width).map(level).collect::<String>())
 }

@@ -21,7 +21,7 @@ pub enum Change {
     Settings { before: String, after: String },
 }
 
-fn quoting(engine: EngineId) -> Quoting {
+pub(super) fn quoting(engine: EngineId) -> Quoting {
     if engine == EngineId::PostgreSql { Quoting::PostgreSql } else { Quoting::MySql }
 }
 

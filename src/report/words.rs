@@ -128,17 +128,21 @@ pub fn setting(run: &Run) -> Vec<String> {
     parts.into_iter().flatten().collect()
 }
 
-/// An RFC 3339 time to the minute.
+/// An RFC 3339 time to the minute, with its zone.
 pub fn moment(text: &str) -> String {
-    chrono::DateTime::parse_from_rfc3339(text).map_or(text.into(), |time| time.format("%-d %B %Y, %H:%M").to_string())
+    let Ok(time) = chrono::DateTime::parse_from_rfc3339(text) else { return text.into() };
+    time.format("%-d %B %Y, %H:%M UTC%:z").to_string().replace("+00:00", "")
+}
+
+/// The first `count` sentences, and the rest.
+pub fn split_sentences(text: &str, count: usize) -> (&str, &str) {
+    let starts = text.match_indices(". ").map(|(at, _)| at + 2);
+    let next = starts.filter(|at| text[*at..].starts_with(char::is_uppercase)).nth(count - 1);
+    next.map_or((text, ""), |at| (text[..at].trim_end(), &text[at..]))
 }
 
 pub fn is_inconclusive(advice: &Advice) -> bool {
     advice.verdict == Verdict::Inconclusive
-}
-
-fn advised_point<'s>(statement: &'s Statement, advice: &Advice) -> Option<&'s Point> {
-    statement.points.iter().find(|point| point.dop == advice.dop)
 }
 
 /// Its likely range, unless that is the time itself.
@@ -168,9 +172,13 @@ pub fn likely_time(point: &Point) -> String {
 }
 
 /// `speedup` with the crowding that the point may meet. A calibration's error in level is in both times, and cancels.
-pub fn likely_speedup(speedup: f64, base: &Point, point: &Point) -> String {
+pub fn least_speedup(speedup: f64, base: &Point, point: &Point) -> f64 {
     let far_end = |point: &Point| point.likely.map_or(1.0, |[_, high]| high / point.seconds);
-    let least = speedup * far_end(base) / far_end(point);
+    speedup * far_end(base) / far_end(point)
+}
+
+pub fn likely_speedup(speedup: f64, base: &Point, point: &Point) -> String {
+    let least = least_speedup(speedup, base, point);
     if least < speedup / 1.02 && speedup < 1e6 {
         format!("{}×", short_range([least, speedup]))
     } else {
@@ -178,26 +186,28 @@ pub fn likely_speedup(speedup: f64, base: &Point, point: &Point) -> String {
     }
 }
 
-pub fn advised_time(statement: &Statement, advice: &Advice) -> String {
-    advised_point(statement, advice).map_or(UNKNOWN.into(), likely_time)
+pub fn advised_time(statement: &Statement) -> String {
+    statement.advised_point().map_or(UNKNOWN.into(), likely_time)
 }
 
 pub fn speedup(statement: &Statement, advice: &Advice) -> String {
-    let points = statement.points.first().zip(advised_point(statement, advice));
+    let points = statement.points.first().zip(statement.advised_point());
     advice.speedup.zip(points).map_or(UNKNOWN.into(), |(speedup, (base, point))| likely_speedup(speedup, base, point))
 }
 
-pub fn rule_dop(advice: &Advice) -> String {
-    advice.rule_dop.map_or(UNKNOWN.into(), |dop| dop.to_string())
+/// The rule DOP, and how its time differs from the advice's.
+pub fn at_rule(advice: &Advice) -> String {
+    let Some(dop) = advice.rule_dop else { return UNKNOWN.into() };
+    let cost = if dop == advice.dop { "same".into() } else { worst_loss(advice.rule_loss) };
+    format!("{dop}: {cost:>4}")
 }
 
-/// How the rule DOP's time differs from the advice's.
-pub fn rule_cost(advice: &Advice) -> String {
-    match advice.rule_loss {
-        _ if advice.rule_dop.is_none() => String::new(),
-        _ if advice.rule_dop == Some(advice.dop) => "same".into(),
-        Some(loss) => change(loss),
-        None => "not run".into(),
+/// The choice of the goal that was not asked for, by its name.
+pub fn other_choice(goal: GoalName, advice: &Advice) -> Option<(&'static str, u32)> {
+    if goal == GoalName::Fastest {
+        Some(("balanced", advice.balanced_dop?))
+    } else {
+        Some(("fastest", advice.fastest_dop?))
     }
 }
 
@@ -246,5 +256,11 @@ mod tests {
         assert_eq!(times, ["850 µs", "10.0 ms", "1.00 s", "12.3 s", "4321 s", "0", "-"]);
         assert_eq!([0.184, -0.002, -0.03].map(change), ["+18%", "0%", "-3%"]);
         assert_eq!([count(1, "row"), count(1_500_000, "row")], ["1 row", "1,500,000 rows"]);
+    }
+
+    #[test]
+    fn a_time_names_its_zone() {
+        let times = ["2026-01-31T09:30:00Z", "2026-01-31T09:30:00+08:00"].map(moment);
+        assert_eq!(times, ["31 January 2026, 09:30 UTC", "31 January 2026, 09:30 UTC+08:00"]);
     }
 }

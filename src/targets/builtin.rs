@@ -61,7 +61,7 @@ impl Builtin {
         let Source { text, position } = &statement.with_values().map_err(unbound)?;
         let text = sql::step::with_join_hints(text, sql::Quoting::MySql, &degree.join_hints);
         let spliced = match statement.kind {
-            Kind::Truncate => Ok(Spliced { text, hint: String::new(), replaced: Vec::new() }),
+            Kind::Truncate => Ok(Spliced { text, hint: String::new(), hint_start: 0, replaced: Vec::new() }),
             _ => sql::splice(&text, sql::Quoting::MySql, degree.dop, &sql::table_hints(&text, &degree.table_dops)),
         };
         let spliced = spliced.map_err(|error| self.failure(Error::invalid(error.message), *position))?;

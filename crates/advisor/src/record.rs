@@ -2,10 +2,12 @@
 //!
 //! Saved files must open in every later release: add fields with a default, and rename nothing.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use pxtune_plan::profile::Profile;
-use pxtune_plan::{Dfo, EngineId, Shape};
+use pxtune_plan::{Actor, Dfo, EngineId, Shape};
 
 use crate::goal::{Goal, Objective};
 use crate::job::{Chain, Form, Redistribution, Totals};
@@ -153,7 +155,7 @@ pub struct TargetInfo {
     pub engine: EngineId,
     pub version: String,
     /// The server's settings that bear on parallelism.
-    pub settings: std::collections::BTreeMap<String, String>,
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -183,6 +185,9 @@ pub struct Statement {
     /// The EXPLAIN text and its DFOs, at the advised DOP where that is parallel, else at the DOP nearest the cores.
     pub plan: String,
     pub dfos: Vec<Dfo>,
+    /// How the work falls to those DFOs, where the target records it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<WorkShares>,
     pub points: Vec<Point>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub advice: Option<Advice>,
@@ -190,6 +195,35 @@ pub struct Statement {
     pub findings: Vec<WordedFinding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+/// Shares of all CPU time at one DOP, on the run's basis.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorkShares {
+    pub dop: u32,
+    pub coordinator: f64,
+    /// By the DFO's id.
+    pub dfos: BTreeMap<usize, f64>,
+}
+
+impl WorkShares {
+    /// `None` where there was no work. An actor may appear more than once.
+    pub fn of(dop: u32, cpu_seconds: &[(Actor, f64)]) -> Option<Self> {
+        let total: f64 = cpu_seconds.iter().map(|(_, seconds)| seconds).sum();
+        let mut shares = Self { dop, coordinator: 0.0, dfos: BTreeMap::new() };
+        for (actor, seconds) in cpu_seconds {
+            match actor {
+                Actor::Coordinator => shares.coordinator += seconds / total,
+                Actor::Dfo(id) => *shares.dfos.entry(*id).or_default() += seconds / total,
+            }
+        }
+        (total > 0.0).then_some(shares)
+    }
+
+    pub fn largest(&self) -> (Actor, f64) {
+        let dfos = self.dfos.iter().map(|(id, share)| (Actor::Dfo(*id), *share));
+        dfos.fold((Actor::Coordinator, self.coordinator), |most, next| if next.1 > most.1 { next } else { most })
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -299,6 +333,32 @@ pub struct WordedFinding {
     /// Statements or hints to paste, in the engine's own syntax.
     #[serde(default)]
     pub fix: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+}
+
+/// The very figures that a finding's message speaks of, to be drawn beside it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Evidence {
+    /// The rows that each worker of a DFO or plan node got.
+    Rows {
+        dop: u32,
+        of: String,
+        by_worker: Vec<f64>,
+    },
+    /// The seconds for which each worked.
+    Seconds {
+        dop: u32,
+        of: String,
+        by_worker: Vec<f64>,
+    },
+    Blocked {
+        dop: u32,
+        producer: String,
+        consumer: String,
+        blocked_share: f64,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,8 @@ pub struct Spliced {
     pub text: String,
     /// The whole hint comment that now follows the statement's keyword, ready to paste.
     pub hint: String,
+    /// Where it begins in `text`.
+    pub hint_start: usize,
     /// The user's DOP hints that were taken out.
     pub replaced: Vec<String>,
 }
@@ -62,21 +64,25 @@ pub fn splice(text: &str, quoting: Quoting, dop: u32, extra_hints: &[String]) ->
         }
     }
     let hint = comment_of(hints.iter().map(String::as_str));
-    edits.push(match own_comment {
+    let (place, text_of_hint) = match own_comment {
         Some(range) => (range, hint.clone()),
         None => (keyword.end()..keyword.end(), format!(" {hint}")),
-    });
+    };
+    edits.push((place.clone(), text_of_hint));
     edits.sort_by_key(|(range, _)| range.start);
 
     let mut spliced = String::with_capacity(text.len() + hint.len() + 1);
-    let mut copied = 0;
+    let (mut copied, mut hint_start) = (0, 0);
     for (range, replacement) in edits {
         spliced.push_str(&text[copied..range.start]);
         spliced.push_str(&replacement);
+        if range == place {
+            hint_start = spliced.len() - hint.len();
+        }
         copied = range.end;
     }
     spliced.push_str(&text[copied..]);
-    Ok(Spliced { text: spliced, hint, replaced })
+    Ok(Spliced { text: spliced, hint, hint_start, replaced })
 }
 
 /// Each keyword that takes hints, with the first hint comment after it. The server sees none after a line comment.
@@ -117,7 +123,9 @@ mod tests {
                 "CREATE /*+ */ TABLE t AS SELECT /*+ ENABLE_PARALLEL_DML PARALLEL(4) */ 1",
             ),
         ] {
-            assert_eq!(splice(text, Quoting::MySql, 4, &[]).unwrap().text, expected);
+            let spliced = splice(text, Quoting::MySql, 4, &[]).unwrap();
+            assert_eq!(spliced.text, expected);
+            assert!(spliced.text[spliced.hint_start..].starts_with(&spliced.hint));
         }
     }
 

@@ -195,7 +195,7 @@ fn present(run: &Run, args: &Args, workloads: &[Workload], folder: &Path, mut fi
     let saved = if keeps_earlier {
         Ok(())
     } else {
-        file.finish().and(report::save(run, folder)).and(report::save_tuned(run, workloads, folder))
+        file.finish().and(report::save(run, folder, &[])).and(report::save_tuned(run, workloads, folder))
     };
     print(&match args.format {
         Format::Table => report::run_text(run),
@@ -209,7 +209,10 @@ fn present(run: &Run, args: &Args, workloads: &[Workload], folder: &Path, mut fi
     if let Some(aside) = &file.moved_aside {
         note(&format!("The earlier run is now in {}.", aside.display()));
     }
-    let page = folder.join("report.html");
+    let (page, tuned) = (folder.join(report::PAGE), folder.join(report::TUNED));
+    if tuned.is_file() {
+        note(&format!("With the advice in place: {}", tuned.display()));
+    }
     note(&format!("Report: {}", page.display()));
     if args.open
         && let Err(error) = open::that_detached(&page)

@@ -16,7 +16,6 @@ const LONGEST_TICK: usize = 6;
 pub enum Unit {
     Seconds,
     Factor,
-    Share,
     PerSecond,
 }
 
@@ -25,7 +24,6 @@ impl Unit {
         match self {
             Self::Seconds => words::seconds(value),
             Self::Factor => words::factor(value),
-            Self::Share => words::percent(value),
             Self::PerSecond => words::number(value),
         }
     }
@@ -78,6 +76,12 @@ impl Axis {
     pub fn place(&self, value: f64) -> f64 {
         let value = if value.is_nan() { self.low } else { value.clamp(self.low, self.high) };
         if self.logarithmic { value.ln() } else { value }
+    }
+
+    /// A value's pixel, on an axis that is drawn from `start` to `end`.
+    pub fn between(&self, value: f64, start: i32, end: i32) -> i32 {
+        let range = self.range();
+        start + ((self.place(value) - range.start) / (range.end - range.start) * f64::from(end - start)).round() as i32
     }
 
     pub fn holds(&self, value: f64) -> bool {

@@ -10,12 +10,12 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::axis::{Axis, Unit, is_drawable};
 
 /// Plotters rounds to whole units, so a chart is drawn at twice the size that it is shown.
-const SIZE: (u32, u32) = (720, 440);
-const LEFT: i32 = 112;
-const RIGHT: i32 = SIZE.0 as i32 - 20;
-const TOP: i32 = 44;
-const BOTTOM: i32 = SIZE.1 as i32 - 44;
-const DIGIT_WIDTH: i32 = 16;
+pub const SIZE: (u32, u32) = (720, 440);
+pub const LEFT: i32 = 112;
+pub const RIGHT: i32 = SIZE.0 as i32 - 20;
+pub const TOP: i32 = 44;
+pub const BOTTOM: i32 = SIZE.1 as i32 - 44;
+pub const DIGIT_WIDTH: i32 = 16;
 
 /// Plotters can mark a shape only by its colour. The style sheet selects on these, and gives each its real look.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,10 @@ pub enum Ink {
     Cores = 7,
     Ties = 8,
     Interval = 9,
+    OtherInterval = 10,
+    Likely = 11,
+    /// The choice of the goal that was not asked for.
+    OtherChoice = 12,
 }
 
 impl Ink {
@@ -45,6 +49,8 @@ pub struct Dot {
     pub dop: u32,
     pub value: f64,
     pub interval: Option<(f64, f64)>,
+    /// What a real machine is likely to give, where the value is not measured.
+    pub likely: Option<(f64, f64)>,
     pub samples: Vec<f64>,
 }
 
@@ -111,6 +117,7 @@ impl Plot {
                 .copied()
                 .chain([dot.value, low, high])
                 .map(|value| value.clamp(dot.value / 2.0, dot.value * 2.0))
+                .chain(dot.likely.into_iter().flat_map(|(low, high)| [low, high]))
         });
         let y = Axis::of(self.unit, spread.chain(self.model.iter().map(|(_, value)| *value)));
 
@@ -198,11 +205,15 @@ impl Plot {
             Ink::Model.colour(),
         ))?;
         for series in &self.series {
-            let bounded = || series.dots.iter().filter_map(|dot| Some((f64::from(dot.dop), dot.interval?)));
-            let outline = bounded()
-                .map(|(dop, (low, _))| at(dop, low))
-                .chain(bounded().rev().map(|(dop, (_, high))| at(dop, high)));
-            area.draw(&Polygon::new(outline.collect_vec(), Ink::Interval.colour()))?;
+            let band = |ends: fn(&Dot) -> Option<(f64, f64)>, ink: Ink| {
+                let bounded = || series.dots.iter().filter_map(|dot| Some((f64::from(dot.dop), ends(dot)?)));
+                let outline = bounded()
+                    .map(|(dop, (low, _))| at(dop, low))
+                    .chain(bounded().rev().map(|(dop, (_, high))| at(dop, high)));
+                area.draw(&Polygon::new(outline.collect_vec(), ink.colour()))
+            };
+            band(|dot| dot.likely, Ink::Likely)?;
+            band(|dot| dot.interval, if series.ink == Ink::Other { Ink::OtherInterval } else { Ink::Interval })?;
             let line = series.dots.iter().map(|dot| at(dot.dop.into(), dot.value)).collect_vec();
             area.draw(&PathElement::new(line.clone(), series.ink.colour()))?;
             for (dot, centre) in series.dots.iter().zip(line) {

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use super::axis::Unit;
 use super::chart::{Chart, Ink, Plot, Series};
 use super::curves;
-use crate::report::{compare_text, wording, words};
+use crate::report::wording::{self, terms};
+use crate::report::{compare_text, words};
 use pxtune_advisor::compare::{Comparison, StatementChange, Trend};
 use pxtune_advisor::record::Run;
 

@@ -15,18 +15,19 @@ pub fn time(point: &Point) -> Dot {
         dop: point.dop,
         value: point.seconds,
         interval: Some((point.low, point.high)),
+        likely: point.likely.map(Into::into),
         samples: point.samples.clone(),
     }
 }
 
-/// `total` divided by the time, as a speed-up is.
-fn inverse(point: &Point, total: f64) -> Dot {
-    let samples = point.samples.iter().map(|seconds| total / seconds).collect();
+fn speedup(base: &Point, point: &Point) -> Dot {
+    let value = base.seconds / point.seconds;
     Dot {
         dop: point.dop,
-        value: total / point.seconds,
-        interval: Some((total / point.high, total / point.low)),
-        samples,
+        value,
+        interval: Some((base.seconds / point.high, base.seconds / point.low)),
+        likely: point.likely.map(|_| (words::least_speedup(value, base, point).min(value), value)),
+        samples: point.samples.iter().map(|seconds| base.seconds / seconds).collect(),
     }
 }
 
@@ -45,7 +46,8 @@ pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {
     let advice = statement.advice.as_ref();
     let marks = advice.into_iter().map(|advice| (Ink::Main, advice.dop));
     let rule = advice.and_then(|advice| Some((Ink::Rule, advice.rule_dop?)));
-    let marks = marks.chain(rule).chain([(Ink::Cores, run.cores)]).collect_vec();
+    let other = advice.and_then(|advice| words::other_choice(run.goal, advice)).map(|(_, dop)| (Ink::OtherChoice, dop));
+    let marks = marks.chain(other).chain(rule).chain([(Ink::Cores, run.cores)]).collect_vec();
     let plot = |title: String, unit, dot: &dyn Fn(&Point) -> Option<Dot>| Plot {
         title,
         across: "DOP",
@@ -63,11 +65,9 @@ pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {
 
     let mut plots = vec![plot(format!("Time, {basis}"), Unit::Seconds, &|point| Some(time(point)))];
     if statement.points.len() > 1 {
-        let speedup =
-            plot(format!("Speed-up over DOP {}", base.dop), Unit::Factor, &|point| Some(inverse(point, base.seconds)));
-        plots.push(Plot { model: statement.points.iter().map(ideal).collect(), ..speedup });
-        let efficiency = |point: &Point| Some(inverse(point, base.seconds * workers(base) / workers(point)));
-        plots.push(plot("Efficiency: speed-up per worker".into(), Unit::Share, &efficiency));
+        let speedups =
+            plot(format!("Speed-up over DOP {}", base.dop), Unit::Factor, &|point| Some(speedup(base, point)));
+        plots.push(Plot { model: statement.points.iter().map(ideal).collect(), ..speedups });
     }
     let bare = |point: &Point, value: Option<f64>| Some(Dot { dop: point.dop, value: value?, ..Dot::default() });
     let loaded = [
@@ -91,7 +91,7 @@ pub fn spark(statement: &Statement) -> Spark {
     let fastest = points.iter().map(|point| point.seconds).fold(f64::INFINITY, f64::min);
     let place = |at: usize| {
         let across = at as f64 / (points.len() - 1).max(1) as f64;
-        format!("{:.1} {:.1}", across * SPARK_SIZE.0, (1.0 - fastest / points[at].seconds) * SPARK_SIZE.1)
+        format!("{:.0} {:.1}", across * SPARK_SIZE.0, (1.0 - fastest / points[at].seconds) * SPARK_SIZE.1)
     };
     let advised =
         points.iter().position(|point| statement.advice.as_ref().is_some_and(|advice| advice.dop == point.dop));

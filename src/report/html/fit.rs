@@ -32,6 +32,7 @@ pub fn page(fit: &Fit) -> Result<String> {
         dop: point.dop,
         value: point.value,
         interval: point.low.zip(point.high),
+        likely: None,
         samples: point.samples.clone(),
     };
     let (lowest, highest) =

@@ -4,41 +4,45 @@ use anyhow::Result;
 use askama::Template;
 use itertools::Itertools;
 
-use super::chart::Chart;
-use super::{curves, workers};
+use super::section::{Detail, section};
+use super::{cards, chain, curves};
+use crate::report::wording::{self, job, terms};
 use crate::report::{by_size, findings, words};
-use pxtune_advisor::record::{Advice, Basis, CoresAdvice, Run, ShapeAdvice, Statement};
+use pxtune_advisor::record::{Basis, CoresAdvice, GoalName, Run, ShapeAdvice};
 
-const LONGEST_TABLE_HINT: usize = 42;
+/// Charts are added while the page stays below this, so that it opens quickly and can be mailed.
+const MOST_BYTES: usize = 2_400_000;
+/// With more statements, the browser is told to lay out only those in view.
+const MANY_STATEMENTS: usize = 50;
 
 #[derive(Template)]
 #[template(path = "run.html")]
 struct Page<'r> {
     run: &'r Run,
     findings: Vec<findings::FindingGroup<'r>>,
-    sections: Vec<Section<'r>>,
+    /// Each statement's, as HTML.
+    sections: Vec<String>,
 }
 
-struct Section<'r> {
-    statement: &'r Statement,
-    charts: Vec<Chart>,
-    plan: Vec<workers::PlanRow<'r>>,
-    splits: Vec<workers::Split>,
-    timeline: Option<workers::Timeline>,
-}
+/// The statements named in `detailed` get their charts in any case, and then the slowest, while there is room.
+pub fn page(run: &Run, detailed: &[String]) -> Result<String> {
+    let brief = (0..run.statements.len()).map(|at| section(run, at, Detail::Brief));
+    let mut page = Page { run, findings: findings::gather(run), sections: brief.try_collect()? };
+    let mut bytes = page.render()?.len();
 
-pub fn page(run: &Run) -> Result<String> {
-    let section = |statement| -> Result<Section> {
-        Ok(Section {
-            statement,
-            charts: curves::charts(run, statement)?,
-            plan: workers::plan(statement),
-            splits: workers::splits(statement),
-            timeline: workers::timeline(statement),
-        })
-    };
-    let sections = run.statements.iter().map(section).try_collect()?;
-    Ok(Page { run, findings: findings::gather(run), sections }.render()?)
+    let is_named = |at: usize| detailed.contains(&run.statements[at].name);
+    let seconds = |at: usize| run.statements[at].advised_point().map_or(0.0, |point| point.seconds);
+    let by_importance =
+        |a: &usize, b: &usize| is_named(*b).cmp(&is_named(*a)).then(seconds(*b).total_cmp(&seconds(*a)));
+    for (rank, at) in (0..run.statements.len()).sorted_by(by_importance).enumerate() {
+        let full = section(run, at, Detail::Full)?;
+        bytes = bytes + full.len() - page.sections[at].len();
+        if bytes > MOST_BYTES && rank > 0 && !is_named(at) {
+            break;
+        }
+        page.sections[at] = full;
+    }
+    Ok(page.render()?)
 }
 
 impl Page<'_> {
@@ -46,12 +50,8 @@ impl Page<'_> {
         self.run.statements.iter().filter(|statement| statement.advice.is_none()).count()
     }
 
-    fn allowed_loss(&self) -> String {
-        words::percent(self.run.goal().allowed_loss())
-    }
-
-    fn is_advised(&self, statement: &Statement, dop: u32) -> bool {
-        statement.advice.as_ref().is_some_and(|advice| advice.dop == dop)
+    fn findings_mention_dfos(&self) -> bool {
+        self.findings.iter().any(|kind| kind.message.contains("DFO"))
     }
 
     /// The run's own advice among that for other core counts.
@@ -65,12 +65,8 @@ impl Page<'_> {
         advice.shapes.iter().find(|other| other.shape == shape.shape)
     }
 
-    /// A long hint keeps only its DOP in the summary; its button still copies all of it.
-    fn brief_hint(&self, advice: &Advice) -> String {
-        if advice.hint.len() <= LONGEST_TABLE_HINT || !advice.hint.starts_with("/*+") {
-            return advice.hint.clone();
-        }
-        let parts = advice.hint.split_whitespace().filter(|part| part.contains("PARALLEL"));
-        format!("/*+ {} … */", parts.take(2).join(" "))
+    /// The heading of the column for the goal that was not asked for.
+    fn other_goal(&self) -> &'static str {
+        if self.run.goal == GoalName::Fastest { "Balanced" } else { "Fastest" }
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::axis::is_drawable;
 use crate::report::words;
-use pxtune_advisor::record::{Statement, TimeSplit};
+use pxtune_advisor::record::{Statement, TimeSplit, WorkShares};
 use pxtune_plan::profile::{Profile, WorkerTime};
 use pxtune_plan::{Actor, Dfo};
 
@@ -16,8 +16,8 @@ pub const STATES: [(char, &str); 5] = [
     ('d', "waiting for storage"),
     ('c', "waiting for a core"),
 ];
-/// More lanes than this are too thin to read, and too many bytes for a page of 100 statements.
-const MOST_LANES: usize = 48;
+/// Of one DFO, so that each lane has room for its label.
+const MOST_LANES: usize = 3;
 
 /// A bar divided among `STATES`.
 pub struct Bar {
@@ -44,7 +44,6 @@ pub struct Timeline {
     pub dop: u32,
     pub duration: String,
     pub tracks: Vec<Track>,
-    pub is_sampled: bool,
 }
 
 pub struct Track {
@@ -56,6 +55,8 @@ pub struct Track {
 pub struct Lane {
     pub start: String,
     pub length: String,
+    /// Its CPU time, and the rows that no other worker could have taken.
+    pub label: String,
     pub bar: Bar,
 }
 
@@ -80,15 +81,20 @@ fn profile(statement: &Statement) -> Option<(u32, &Profile)> {
     profiled.max_by_key(|(dop, _)| statement.advice.as_ref().is_some_and(|advice| advice.dop == *dop))
 }
 
+/// A run that was saved without its shares has those of one real run.
+pub fn work(statement: &Statement) -> Option<WorkShares> {
+    statement.work.clone().or_else(|| {
+        let (dop, profile) = profile(statement).filter(|(_, profile)| !profile.dfos.is_empty())?;
+        let workers = profile.dfos.iter().flat_map(|dfo| dfo.workers.iter().map(|worker| (Actor::Dfo(dfo.id), worker)));
+        let all = workers.chain([(Actor::Coordinator, &profile.coordinator)]);
+        WorkShares::of(dop, &all.map(|(actor, worker)| (actor, amount(worker.cpu))).collect_vec())
+    })
+}
+
 /// The coordinator, then each DFO below the one that reads its rows.
 pub fn plan(statement: &Statement) -> Vec<PlanRow<'_>> {
-    let cpu = |workers: &[WorkerTime]| workers.iter().map(|worker| amount(worker.cpu)).sum::<f64>();
-    let share = |dfo: &Dfo| {
-        let (_, profile) = profile(statement)?;
-        let total = amount(profile.coordinator.cpu) + profile.dfos.iter().map(|work| cpu(&work.workers)).sum::<f64>();
-        let own = cpu(&profile.dfos.iter().find(|work| work.id == dfo.id)?.workers);
-        (total > 0.0).then(|| words::percent(own / total))
-    };
+    let work = work(statement);
+    let share = |dfo: &Dfo| work.as_ref()?.dfos.get(&dfo.id).copied().map(words::percent);
     let (mut steps, mut unplaced) = (Vec::<PlanRow>::new(), statement.dfos.iter().collect_vec());
     let mut path: Vec<usize> = Vec::new();
     while !unplaced.is_empty() || !path.is_empty() {
@@ -105,14 +111,6 @@ pub fn plan(statement: &Statement) -> Vec<PlanRow<'_>> {
         }
     }
     steps
-}
-
-/// The coordinator's share of all CPU time, where the drawn plan is the one that was profiled.
-pub fn coordinator_share(statement: &Statement) -> Option<String> {
-    let (_, profile) = profile(statement).filter(|(_, profile)| !profile.dfos.is_empty())?;
-    let workers: f64 = profile.dfos.iter().flat_map(|work| &work.workers).map(|worker| amount(worker.cpu)).sum();
-    let own = amount(profile.coordinator.cpu);
-    (own + workers > 0.0).then(|| words::percent(own / (own + workers)))
 }
 
 pub fn splits(statement: &Statement) -> Vec<Split> {
@@ -133,31 +131,34 @@ pub fn splits(statement: &Statement) -> Vec<Split> {
 
 pub fn timeline(statement: &Statement) -> Option<Timeline> {
     let (dop, profile) = profile(statement)?;
-    let dfos = profile.dfos.iter().map(|work| (format!("DFO {}", work.id), work.workers.as_slice()));
-    let tracks = dfos.chain([("Coord.".to_string(), std::slice::from_ref(&profile.coordinator))]).collect_vec();
+    let name = |id: usize, workers: usize| match workers {
+        ..=MOST_LANES => format!("DFO {id}"),
+        _ => format!("DFO {id}: the {MOST_LANES} busiest of {workers}"),
+    };
+    let dfos = profile.dfos.iter().map(|work| (name(work.id, work.workers.len()), work.workers.as_slice()));
+    let tracks = dfos.chain([("Coordinator".to_string(), std::slice::from_ref(&profile.coordinator))]).collect_vec();
     let all = || tracks.iter().flat_map(|(_, workers)| *workers);
     let duration = all().map(|worker| amount(worker.end)).fold(0.0, f64::max);
-    let every = all().count().div_ceil(MOST_LANES);
 
     let lane = |worker: &WorkerTime| {
         let (start, end) = (amount(worker.start).min(amount(worker.end)), amount(worker.end));
         let known = [worker.cpu, worker.send_blocked, worker.receive_blocked, worker.storage_wait].map(amount);
         let for_core = end - start - known.iter().sum::<f64>();
+        let rows = (worker.assigned_rows > 0).then(|| words::count(worker.assigned_rows, "row"));
         Lane {
+            label: [format!("{} CPU", words::seconds(known[0]))].into_iter().chain(rows).join(", "),
             start: format!("{:.1}", start / duration * 100.0),
             length: format!("{:.1}", (end - start) / duration * 100.0),
             bar: Bar::new(shares([known[0], known[1], known[2], known[3], for_core])),
         }
     };
-    // The busiest worker comes first, so that sampling never hides it.
     let track = |(name, workers): &(String, &[WorkerTime])| {
         let workers = workers.iter().sorted_by(|one, other| other.cpu.total_cmp(&one.cpu));
-        Track { name: name.clone(), lanes: workers.step_by(every).map(lane).collect() }
+        Track { name: name.clone(), lanes: workers.take(MOST_LANES).map(lane).collect() }
     };
     (duration > 0.0).then(|| Timeline {
         dop,
         duration: words::seconds(duration),
         tracks: tracks.iter().map(track).collect(),
-        is_sampled: every > 1,
     })
 }

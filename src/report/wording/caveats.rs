@@ -1,4 +1,6 @@
 //! What a reader must know to trust a run's figures, and why a statement has none.
+//!
+//! A caveat's first sentence must stand alone, since a full terminal screen shows no more.
 
 use pxtune_advisor::conclude::{Caveat, Conclusion, NoAdvice};
 use pxtune_advisor::measurements::Ending;
@@ -7,8 +9,8 @@ use pxtune_advisor::model::Like;
 use super::command;
 use crate::report::words;
 
-const UNSEEN: &str = "A projection is a best case: it cannot see memory bandwidth, NUMA or shared caches. The likely range \
-                      adds what those cost four in five published runs on as many cores.";
+const UNSEEN: &str = "A projection is a best case, blind to memory bandwidth, NUMA and caches. The likely range adds what \
+                      those cost four in five published runs on as many cores.";
 
 pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
     match caveat {
@@ -21,8 +23,8 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
             conclusion.measurements.conditions.cores_asked.unwrap_or_default(),
         ),
         Caveat::Projected => format!(
-            "Times are projected onto {} cores from each worker's CPU time in real runs on {}; the report keeps the wall \
-             clock of those runs beside them. {UNSEEN}",
+            "{UNSEEN} Times are projected onto {} cores from each worker's CPU time in real runs on {}; the report keeps \
+             the wall clock of those runs beside them.",
             conclusion.cores,
             conclusion.measurements.conditions.cores_run_on(),
         ),
@@ -35,8 +37,8 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
             words::percent(costs.error.time),
             words::percent(costs.error.speed_up),
         )),
-        Caveat::Grown => "Work that grows with the rows was multiplied up from the loaded tables. That cannot show a hash \
-                          table or sort that spills, reads from disk, or a plan that changes with the size."
+        Caveat::Grown => "Larger tables were not run, so spills, disk reads and a change of plan are not seen. Work that \
+                          grows with the rows was multiplied up from the loaded tables."
             .into(),
         Caveat::ScaledToToday => "Where a statement has a `-- today:` line, its whole curve is scaled through that time.".into(),
         Caveat::WritesProjected => format!("Concurrent writes are projected; only the queries are measured. {UNSEEN}"),
@@ -45,8 +47,8 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
                                      and their 95th percentile shows only how those runs varied."
                 .into()
         }
-        Caveat::BuiltinEngine => "The built-in engine follows OceanBase's execution model but has its own speeds, and \
-                                  its data is in memory. For a server's, use --like, or measure there with --target."
+        Caveat::BuiltinEngine => "These are the built-in engine's speeds; for a server's, use --like or --target. It \
+                                  follows OceanBase's execution model, but its data is in memory."
             .into(),
         Caveat::CommitNotTimed => "Every write was rolled back, so COMMIT was not timed.".into(),
         Caveat::NothingUndone => command::NOTHING_UNDONE.into(),

@@ -26,6 +26,7 @@ pub fn not_compared(reason: &WhyNotCompared) -> String {
         WhyNotCompared::OnlyInNew => "it is only in the new run".into(),
         WhyNotCompared::FailedInOld(error) => format!("it failed in the old run: {error}"),
         WhyNotCompared::FailedInNew(error) => format!("it failed in the new run: {error}"),
+        WhyNotCompared::FailedInBoth(error) => format!("it failed in both runs: {error}"),
         WhyNotCompared::NoDopInCommon => "no DOP was timed in both runs".into(),
     }
 }
@@ -39,6 +40,18 @@ pub fn instability(cause: Instability) -> &'static str {
         Instability::WithinNoise => "the change is within the noise",
         Instability::MachineChanged => "the machine's own speed changed",
         Instability::OthersMovedAsMuch => "other timings moved as much, so the machine was probably busy at times",
+    }
+}
+
+/// What would let two runs tell.
+pub fn next_step(cause: Instability) -> &'static str {
+    match cause {
+        Instability::SingleRuns => "Sweep both with --runs 5 or more.",
+        Instability::TooNoisy | Instability::WithinNoise => "Sweep both with more --runs.",
+        Instability::OtherLoadChanged | Instability::AllMovedTogether | Instability::OthersMovedAsMuch => {
+            "Sweep both again while nothing else runs."
+        }
+        Instability::MachineChanged => "Sweep both on one quiet machine, one after the other.",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use pxtune_advisor::goal::Goal;
-use pxtune_advisor::recommend::{Choice, Doubt};
+use pxtune_advisor::recommend::{CONFIDENCE, CONFIDENCE_FROM_FEW_RUNS, Choice, Doubt};
 
 use crate::report::words::percent;
 
@@ -22,12 +22,7 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
     match doubt {
         Doubt::OneDop => "There is nothing to compare it with: time at least two values.".into(),
         Doubt::OneSample => format!("Single runs cannot tell a difference from noise; {} would.", more_runs(5)),
-        Doubt::Noise { runs } => format!(
-            "It is only {} sure to lose less than {} against the best; {}, or a quieter machine, should settle it.",
-            percent((choice.confidence * 100.0).floor() / 100.0),
-            percent(goal.allowed_loss()),
-            more_runs(runs),
-        ),
+        Doubt::Noise { runs } => format!("It is {}; {}, or a quieter machine, should settle it.", not_sure_enough(choice, goal), more_runs(runs)),
         Doubt::GainUnproven { runs } => {
             format!("Its gain over DOP 1 may be noise; {} should settle it.", more_runs(runs))
         }
@@ -40,10 +35,8 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
             format!("DOP {dop} was faster until one run failed; --resume tries it again.")
         }
         Doubt::ModelError => format!(
-            "With the calibration's error it is only {} sure to lose less than {} against the best; --target with --dop {} \
-             would settle it on the server.",
-            percent((choice.confidence * 100.0).floor() / 100.0),
-            percent(goal.allowed_loss()),
+            "With the calibration's error it is {}; --target with --dop {} would settle it on the server.",
+            not_sure_enough(choice, goal),
             choice.in_question.iter().sorted().join(","),
         ),
         Doubt::NoRows => "It touches no rows; sweep it on data that it matches.".into(),
@@ -59,4 +52,26 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
             more_runs(2 * choice.advised().runs.max(5) as u32)
         ),
     }
+}
+
+fn not_sure_enough(choice: &Choice, goal: &Goal) -> String {
+    let needed = choice.needed_confidence();
+    format!(
+        "only {} sure to lose less than {} against the best, and a clear verdict takes {}{}",
+        percent((choice.confidence * 100.0).floor() / 100.0),
+        percent(goal.allowed_loss()),
+        percent(needed),
+        if needed > CONFIDENCE { " with under five runs" } else { "" },
+    )
+}
+
+/// What `clear` and `inconclusive` mean.
+pub fn verdicts(goal: &Goal) -> String {
+    format!(
+        "Clear means at least {} sure ({} with under five runs) to lose less than {} against the best DOP. Inconclusive means \
+         that the runs cannot promise that.",
+        percent(CONFIDENCE),
+        percent(CONFIDENCE_FROM_FEW_RUNS),
+        percent(goal.allowed_loss()),
+    )
 }

@@ -1,9 +1,9 @@
 //! Findings in words.
 
 use itertools::Itertools;
-use pxtune_advisor::findings::{Figures, Finding, FromRuns, SendRelief};
+use pxtune_advisor::findings::{Figures, Finding, FromRuns, FromWorkers, SendRelief};
 use pxtune_advisor::job::{FilledBy, HotKey};
-use pxtune_advisor::record::WordedFinding;
+use pxtune_advisor::record::{Evidence, WordedFinding};
 
 use super::{actor, fit, server_findings};
 use crate::report::words::{change, duration, percent, seconds};
@@ -18,7 +18,33 @@ pub fn finding(finding: &Finding) -> WordedFinding {
         Figures::Timings(figures) => fit::message(figures),
         Figures::Workers(figures) => super::worker_findings::message(figures),
     };
-    WordedFinding { code: finding.code().to_string(), message, fix: finding.fix.clone() }
+    WordedFinding {
+        code: finding.code().to_string(),
+        message,
+        fix: finding.fix.clone(),
+        evidence: evidence(&finding.figures),
+    }
+}
+
+fn evidence(figures: &Figures) -> Option<Evidence> {
+    Some(match figures {
+        Figures::Runs(FromRuns::Skew { dop, dfo, rows_by_worker, .. }) => {
+            Evidence::Rows { dop: *dop, of: actor(dfo), by_worker: rows_by_worker.clone() }
+        }
+        Figures::Workers(FromWorkers::UnevenRows { dop, node, load, .. }) => {
+            Evidence::Rows { dop: *dop, of: format!("the {node}"), by_worker: load.by_worker.clone() }
+        }
+        Figures::Workers(FromWorkers::UnevenTimes { dop, dfo, load, .. }) => {
+            Evidence::Seconds { dop: *dop, of: actor(dfo), by_worker: load.by_worker.clone() }
+        }
+        Figures::Runs(FromRuns::SendBlocked { dop, producer, consumer, blocked_share, .. }) => Evidence::Blocked {
+            dop: *dop,
+            producer: actor(producer),
+            consumer: actor(consumer),
+            blocked_share: *blocked_share,
+        },
+        _ => return None,
+    })
 }
 
 fn message(figures: &FromRuns) -> String {
@@ -53,7 +79,7 @@ fn message(figures: &FromRuns) -> String {
             dops.iter().join(", "),
             duration(*limit_seconds)
         ),
-        FromRuns::Skew { dop, dfo, share_of_rows, times_even_share, key } => format!(
+        FromRuns::Skew { dop, dfo, share_of_rows, times_even_share, key, .. } => format!(
             "At DOP {dop}, one worker of {} gets {} of the rows, {times_even_share:.1} times its even share, and the \
              others wait for it. {}",
             actor(dfo),
@@ -61,8 +87,8 @@ fn message(figures: &FromRuns) -> String {
             skew_cause(key.as_ref(), *share_of_rows),
         ),
         FromRuns::SendBlocked { dop, producer, consumer, blocked_share, relief } => format!(
-            "At DOP {dop}, {} has rows ready faster than {} takes them: by the work that each did, its workers are \
-             blocked on sending for {} of their time. {}",
+            "At DOP {dop}, {} has rows ready faster than {} takes them. While both run, the work of each leaves it \
+             blocked on sending for {} of the time. {}",
             actor(producer),
             actor(consumer),
             percent(*blocked_share),

@@ -12,10 +12,12 @@ mod plan_findings;
 mod plan_review;
 mod reason;
 mod server_findings;
+pub mod terms;
 mod worker_findings;
 
 pub use caveats::{caveat, no_advice};
-pub use compare::{incomparable, instability, not_compared, remark, statement_difference};
+pub use compare::{incomparable, instability, next_step, not_compared, remark, statement_difference};
+pub use doubt::verdicts;
 pub use findings::finding;
 pub use fit::{fit_reason, model_summary};
 pub use limit::limit;

@@ -157,8 +157,10 @@ impl Case<'_> {
         let plan = self.statement.runs.typical_plan.as_ref().filter(|_| self.advice.ran_in_parallel)?;
         let (assumed, running) = (self.advice.shape?.assumed_dfos(), plan.facts.concurrent_dfos.unwrap_or(1));
         let other_number = (running != assumed).then(|| format!("this plan runs {running}"));
-        let lopsided = self.advice.does_most_work.as_ref();
-        let lopsided = lopsided.map(|(named, share)| format!("{} does {} of the work", actor(named), percent(*share)));
+        let lopsided = self.advice.does_most_work.as_ref().zip(self.advice.work.as_ref());
+        let lopsided = lopsided.map(|((named, share), work)| {
+            format!("{} does {} of the work at DOP {}", actor(named), percent(*share), work.dop)
+        });
         let differences = other_number.into_iter().chain(lopsided).join(" and ");
         let assumption = if assumed == 1 { "one DFO".into() } else { format!("{assumed} equally busy DFOs") };
         (!differences.is_empty()).then(|| format!("The rule assumes {assumption} at a time, but {differences}."))

@@ -45,6 +45,16 @@ fn completions_know_the_commands_and_flags() {
 }
 
 #[test]
+fn each_command_has_a_man_page_with_its_flags() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(run(&["man", folder.path().join("man1").to_str().unwrap()]).0, 0);
+    for command in COMMANDS {
+        let page = std::fs::read_to_string(folder.path().join(format!("man1/pxtune-{command}.1"))).unwrap();
+        assert!(page.contains(r"\-\-format"), "{page}");
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_2_and_names_the_flag() {
     for (flag, value) in [("--scale", "-1"), ("--scale", "NaN"), ("--memory-limit", "4"), ("--timeout", "0s")] {
         let (status, output, error) = run(&["sql", "-e", "SELECT 1", flag, value]);

@@ -98,7 +98,8 @@ fn changes_of_advice_shape_and_write_mode_are_listed_and_so_is_what_was_left_out
         "advised DOP 15 -> 4, shape join -> right-deep, write parallel -> serial",
         "reprice_2: it failed in the new run: timed out",
         "reprice_3: it is only in the old run",
-        "projected to 20 cores, not measured",
+        "projected for 20 cores, not measured",
+        "A statement now fails: 1 now failing, 1 same, 1 not compared",
     ] {
         assert!(text.contains(expected), "{text}");
     }

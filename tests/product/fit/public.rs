@@ -80,9 +80,11 @@ fn likely_coverage() -> BTreeMap<String, (u32, u32)> {
 
 #[test]
 #[ignore = "needs ../shared/curves"]
-fn the_likely_range_covers_three_points_in_four_of_the_source_that_it_follows() {
+fn the_likely_range_covers_its_own_source_and_clickbench() {
     let coverage = likely_coverage();
     println!("{coverage:?}");
-    let (within, all) = coverage["df-duckdb-bench"];
-    assert!(all > 200 && within * 4 >= all * 3);
+    for (source, percent) in [("df-duckdb-bench", 80), ("clickbench", 75)] {
+        let (within, all) = coverage[source];
+        assert!(all > 200 && within * 100 >= all * percent, "{source}");
+    }
 }

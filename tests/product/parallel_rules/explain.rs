@@ -79,7 +79,7 @@ fn the_reference_statements_have_oceanbases_dfos_and_workers() {
     let replies = crate::support::sql_with(&["--scale", "0.01"], &script);
     let plans = replies.iter().filter_map(|reply| reply.get("plan"));
     let counts = plans.map(|plan| format!("{}/{}", plan["dfos"], plan["peak_workers"])).join(" ");
-    assert_eq!(counts, "2/8 1/4 2/8 2/8 2/8 3/8 3/8 3/8 3/8 3/8 8/12 8/12 8/12");
+    assert_eq!(counts, "2/8 1/4 2/8 2/8 2/8 3/8 3/8 3/8 3/8 3/8 7/12 7/12 7/12");
 }
 
 #[test]

@@ -6,6 +6,7 @@ browser.py [--screenshots DIR] PAGE.html...
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,10 @@ from playwright.sync_api import Browser, Page, Route, sync_playwright
 
 Scheme = Literal["light", "dark"]
 VIEWS: list[tuple[int, Scheme]] = [(1280, "light"), (390, "dark")]
+OTHER_WIDTHS = [320, 601, 768, 1001, 1080, 1920]
+# Of an A4 page within its margins.
+PRINTED_WIDTH = 718
+FEWEST_WORDS_ON_FIRST_PAGE = 60
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,15 +32,28 @@ LAYOUT_FAULTS = (Path(__file__).parent / "layout_faults.js").read_text()
 
 
 def copy_faults(page: Page) -> Iterator[str]:
-    """The first and the last statement's buttons must copy the hint that stands beside them."""
-    hints = page.locator(".advice .hint")
-    for hint in [hints.first, hints.last] if hints.count() else []:
+    """The first and the last button must copy the text that stands beside them."""
+    names = page.locator("button").evaluate_all("buttons => buttons.map(button => button.ariaLabel)")
+    if len(set(names)) < len(names):
+        yield "two buttons share a name"
+    blocks = page.locator(".paste:visible")
+    for block in [blocks.first, blocks.last] if blocks.count() else []:
         page.evaluate("navigator.clipboard.writeText('')")
-        hint.get_by_role("button").click()
-        hint.get_by_text("Copied").wait_for()
+        block.get_by_role("button").click()
+        block.get_by_text("Copied").wait_for()
         copied = page.evaluate("navigator.clipboard.readText()")
-        if copied != hint.locator("code").text_content():
+        if copied != block.locator("pre").text_content():
             yield f"the button copied {copied!r}"
+
+
+def printing_faults(page: Page) -> Iterator[str]:
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": 800})
+    yield from (f"printed: {fault}" for fault in page.evaluate(LAYOUT_FAULTS)[:3])
+    first_page = page.pdf(format="A4", page_ranges="1")
+    words = subprocess.run(["pdftotext", "-", "-"], input=first_page, capture_output=True, check=True).stdout.split()
+    if len(words) < FEWEST_WORDS_ON_FIRST_PAGE:
+        yield "printed: the first page is nearly empty"
 
 
 def hover_faults(page: Page) -> Iterator[str]:
@@ -71,7 +89,12 @@ def faults_in_view(browser: Browser, path: Path, width: int, scheme: Scheme, scr
         faults.extend(copy_faults(page))
         faults.extend(hover_faults(page))
         page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
-        faults.extend(page.evaluate(LAYOUT_FAULTS))
+        faults.extend(page.evaluate(LAYOUT_FAULTS)[:3])
+        if scheme == "light":
+            for other in OTHER_WIDTHS:
+                page.set_viewport_size({"width": other, "height": 800})
+                faults.extend(f"resized to {other}: {fault}" for fault in page.evaluate(LAYOUT_FAULTS)[:3])
+            faults.extend(printing_faults(page))
     return faults
 
 
@@ -104,7 +127,7 @@ def main() -> int:
         for path in (page.resolve() for page in arguments.pages):
             for width, scheme in VIEWS:
                 found = faults_in_view(browser, path, width, scheme, arguments.screenshots)
-                faults.extend(f"{path} at {width}: {fault}" for fault in found[:10])
+                faults.extend(f"{path} at {width}: {fault}" for fault in found)
             faults.extend(f"{path}: {fault}" for fault in faults_without_scripts(browser, path))
         browser.close()
     print("\n".join(faults))

@@ -11,7 +11,7 @@
     if (!text || !element.checkVisibility()) continue;
     const range = document.createRange();
     range.selectNodeContents(node);
-    const frame = element.closest("svg, .scroll, td, th, figure, .card, .statement, main");
+    const frame = element.closest("svg, .scroll, .paste, td, th, figure, .card, .statement, main");
     const edges = frame.getBoundingClientRect();
     for (const box of range.getClientRects()) {
       const sideways = box.left < edges.left - 1 || box.right > edges.right + 1;

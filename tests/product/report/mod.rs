@@ -1,11 +1,13 @@
 //! `pxtune report`: the terminal tables, samples.csv and the page.
 
+mod browsing;
+mod hints;
 pub mod runs;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::support::pxtune;
@@ -41,7 +43,10 @@ fn the_terminal_shows_the_advice_its_basis_and_the_rule_in_80_columns() {
     let text = Report::draw("terminal", &runs::projected(3)).text;
     assert!(text.starts_with("Advice for 20 cores: projected from real runs on 2 cores"), "{text}");
     let row = text.lines().find(|line| line.starts_with("reprice_1")).unwrap();
-    assert_eq!(row.split_whitespace().collect::<Vec<_>>()[1..8], ["15", "15–30", "46.3", "ms", "11.0×", "10", "+34%"]);
+    assert_eq!(
+        row.split_whitespace().collect::<Vec<_>>()[1..],
+        ["join", "15", "15–30", "46.3", "ms", "11.0×", "10:", "+34%"]
+    );
     assert!(text.contains("/*+ LEADING(c o) USE_HASH(o) ENABLE_PARALLEL_DML PARALLEL(15) */"), "{text}");
     assert!(text.find("serial-write").unwrap() < text.find("noisy").unwrap(), "{text}");
 
@@ -73,14 +78,74 @@ fn degenerate_times_draw_nothing_that_is_not_a_number() {
     let page = report.file("report.html");
     let words = || page.split(|c: char| !c.is_alphanumeric()).chain(report.text.split_whitespace());
     assert_eq!(words().find(|word| word.contains("NaN") || ["inf", "2147483647", "2147483648"].contains(word)), None);
-    assert_eq!(page.matches("<figure class=\"chart\">").count(), 1 + 3 * 3);
+    assert_eq!(page.matches("<figure class=\"chart\">").count(), 1 + 3 * 2);
 }
 
 #[test]
-fn a_hundred_statements_stay_under_ten_megabytes() {
-    let page = Report::draw("hundred", &runs::projected(100)).file("report.html");
-    assert_eq!(page.matches("<figure class=\"chart\">").count(), 300);
-    assert!(page.len() < 10_000_000, "{}", page.len());
+fn five_hundred_statements_stay_under_three_megabytes_and_any_can_have_its_charts() {
+    let report = Report::draw("five-hundred", &runs::projected(500));
+    let has_charts = |number: usize| {
+        let page = report.file("report.html");
+        assert!(page.len() < 3_000_000, "{}", page.len());
+        assert_eq!(page.matches("data-dop=\"15\"").count(), 500);
+        let (_, section) = page.split_once(&format!("id=\"statement-{number}\"")).unwrap();
+        section.split_once("</section>").unwrap().0.contains("<figure class=\"chart\">")
+    };
+    assert!(has_charts(1) && !has_charts(400));
+    let draw = |name: &str| pxtune().arg("report").arg(&report.folder).args(["--detail", name]).assert();
+    draw("reprice_400").success();
+    assert!(has_charts(400));
+    draw("reprice_501").code(2);
+}
+
+/// Sweeps briefly, and returns what was printed on both streams, and the folder.
+fn swept(name: &str, arguments: &str) -> Report {
+    let folder = folder(name);
+    fs::remove_dir_all(&folder).unwrap();
+    let mut command = pxtune();
+    let done = command.arg("sweep").args(arguments.split(' ')).arg("--out").arg(&folder).assert().success();
+    let (out, notes) = (&done.get_output().stdout, &done.get_output().stderr);
+    let notes = String::from_utf8_lossy(notes);
+    // On a terminal, progress is one line that is wiped at the end.
+    let lasting = notes
+        .lines()
+        .filter(|line| ["The sweep will", "With the", "Report:"].iter().any(|start| line.starts_with(start)));
+    Report { text: format!("{}{}", String::from_utf8_lossy(out), lasting.format("\n")), folder }
+}
+
+#[test]
+fn the_main_job_fits_on_one_screen_and_names_its_files() {
+    let text = swept("one-screen", "--cores 20 --scale 0.01 --runs 2").text;
+    assert!(text.lines().count() <= 50, "{text}");
+    for expected in ["right_deep_update", "100 s or more", "too-small in", "tuned.sql", "report.html"] {
+        assert!(text.contains(expected), "{expected} in {text}");
+    }
+}
+
+#[test]
+fn a_sentence_and_the_figure_beside_it_agree() {
+    let report = swept("skew", "skewed-join --only hot_key --cores 20 --dop 1,10,20 --runs 1");
+    let (page, run) = (report.file("report.html"), serde_json::from_str::<Value>(&report.file("run.json")).unwrap());
+    let statement = &run["statements"][0];
+    let skew = statement["findings"].as_array().unwrap().iter().find(|finding| finding["code"] == "skew").unwrap();
+    let rows =
+        skew["evidence"]["by_worker"].as_array().unwrap().iter().map(|rows| rows.as_f64().unwrap()).collect_vec();
+    let share = format!("{:.0}%", 100.0 * rows.iter().copied().fold(0.0, f64::max) / rows.iter().sum::<f64>());
+    let message = skew["message"].as_str().unwrap();
+    assert!(
+        rows.len() == 20 && message.starts_with("At DOP 20") && message.contains(&format!("gets {share}")),
+        "{skew}"
+    );
+    let (_, figure) = page.split_once("<figure class=\"loads\">").unwrap();
+    let (figure, _) = figure.split_once("</figure>").unwrap();
+    assert!(figure.contains("at DOP 20") && figure.contains(&format!("rows, {share}</li>")), "{figure}");
+
+    let report = swept("serial-write", "serial-write --only serial_write --cores 20 --dop 1,20 --runs 1");
+    let page = report.file("report.html");
+    let figure_after =
+        |words: &str| page.split_once(words).unwrap_or_else(|| panic!("no {words}")).1.split_once('%').unwrap().0;
+    assert_eq!(figure_after("blocked on sending for "), figure_after("blocked on sending for <b>"));
+    assert_eq!(figure_after("the coordinator does "), figure_after("<b>Coordinator</b><span class=\"share\">"));
 }
 
 #[test]
@@ -116,38 +181,4 @@ fn compare_and_fit_draw_their_curves() {
     let comparison = fs::read_to_string(comparison_page("comparison-text")).unwrap();
     assert!(comparison.contains("DOP 15: old 46.3 ms, new 92.7 ms") && !comparison.contains("<img"));
     assert!(fs::read_to_string(fit_page("fit-text")).unwrap().contains("Universal Scalability Law"));
-}
-
-fn browse(pages: impl IntoIterator<Item = PathBuf>) -> Result<(), String> {
-    let python = std::env::var("PXTUNE_PYTHON").unwrap_or("python3".into());
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/product/report/browser.py");
-    let output = Command::new(python).arg(script).args(pages).output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() { Ok(()) } else { Err(said) }
-}
-
-#[test]
-#[ignore = "needs chromium and playwright"]
-fn every_kind_of_page_reads_well_in_a_browser() {
-    let kinds = [
-        ("projected", runs::projected(2)),
-        ("server", runs::server()),
-        ("troubled", runs::troubled()),
-        ("degenerate", runs::degenerate()),
-    ];
-    let runs = kinds.map(|(name, run)| Report::draw(name, &run).folder.join("report.html"));
-    let pages = runs.into_iter().chain([comparison_page("comparison"), fit_page("fit")]);
-    browse(pages).unwrap_or_else(|faults| panic!("{faults}"));
-}
-
-#[test]
-#[ignore = "needs chromium and playwright"]
-fn the_browser_check_finds_what_is_wrong_with_a_page() {
-    let page = folder("faulty").join("report.html");
-    let labels = "<svg><text y=20>one</text><text y=22>two</text><text x=290 y=60>outside</text></svg>";
-    fs::write(&page, format!("<main>{labels}<img src=elsewhere.png></main><script>oops()</script>")).unwrap();
-    let faults = browse([page]).unwrap_err();
-    for expected in ["\"one\" overlaps \"two\"", "\"outside\" is clipped", "requested", "script error"] {
-        assert!(faults.contains(expected), "{expected} in {faults}");
-    }
 }

@@ -77,7 +77,10 @@ fn grown_tables_are_never_called_measured() {
 fn a_known_time_scales_the_curve_through_it() {
     let with_today = |today: &str| Job::new(&COPY.replace('\n', &format!("\n-- today: {today}\n")));
     let run = with_today("12m dop 4").sweep(&format!("{FLAGS} --like oceanbase"), 0);
-    assert!((seconds(&run)[2] - 720.0).abs() < 1.0 && seconds(&run)[0] > 720.0, "{:?}", seconds(&run));
+    let unscaled = seconds(&Job::new(COPY).sweep(&format!("{FLAGS} --like oceanbase"), 0));
+    for (scaled, own) in seconds(&run).iter().zip(&unscaled) {
+        assert!((scaled / 720.0 - own / unscaled[2]).abs() < 1e-6, "{:?}", seconds(&run));
+    }
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn generated_values_do_not_fail_the_check() {
 fn findings_name_what_holds_a_statement_back() {
     let job = Job::new(
         "-- name: serial-write\nREPLACE INTO archive SELECT id, amount FROM sales;
-         -- name: no-rows\nUPDATE sales SET amount = 0 WHERE id < 0;
+         -- name: no-rows\nUPDATE sales SET amount = 0 WHERE id * 2 < 0;
          -- name: hint-ignored\nSELECT /*+ PARALEL(4) */ COUNT(*) FROM sales;
          -- name: hint-replaced\nSELECT /*+ PARALLEL(3) */ COUNT(*) FROM sales;
          -- name: downgraded\nSELECT /*+ LEADING(a b) PQ_DISTRIBUTE(b NONE NONE) */ COUNT(*) FROM sales a JOIN sales b ON a.id = b.id;",

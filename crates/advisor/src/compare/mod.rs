@@ -88,12 +88,20 @@ pub struct NotCompared {
     pub reason: WhyNotCompared,
 }
 
+impl NotCompared {
+    pub fn now_fails(&self) -> bool {
+        matches!(self.reason, WhyNotCompared::FailedInNew(_))
+    }
+}
+
 #[derive(Debug)]
 pub enum WhyNotCompared {
     OnlyInOld,
     OnlyInNew,
     FailedInOld(String),
+    /// And not in the old one.
     FailedInNew(String),
+    FailedInBoth(String),
     NoDopInCommon,
 }
 
@@ -164,9 +172,7 @@ pub fn compare(old: &Run, new: &Run, threshold_percent: f64) -> Result<Compariso
     };
     let statements =
         pairs.iter().zip(&ratios).map(|((old, new), ratio)| compare_statement(old, new, ratio, &bar)).collect_vec();
-    let newly_failed = new.statements.iter().any(|statement| {
-        statement.error.is_some() && old.statements.iter().any(|was| was.name == statement.name && was.error.is_none())
-    });
+    let newly_failed = not_compared.iter().any(NotCompared::now_fails);
     let verdicts = statements.iter().map(|statement| statement.verdict).chain(newly_failed.then_some(Trend::Unstable));
     let machine_change = machine.map(|machine| machine.in_percent(FALSE_ALARMS));
     Ok(Comparison {
@@ -193,6 +199,9 @@ fn pair_statements<'a>(old: &'a Run, new: &'a Run) -> (Vec<(&'a Statement, &'a S
         let reason = match (find(old, name), find(new, name)) {
             (None, _) => WhyNotCompared::OnlyInNew,
             (_, None) => WhyNotCompared::OnlyInOld,
+            (Some(Statement { error: Some(_), .. }), Some(Statement { error: Some(error), .. })) => {
+                WhyNotCompared::FailedInBoth(error.clone())
+            }
             (_, Some(Statement { error: Some(error), .. })) => WhyNotCompared::FailedInNew(error.clone()),
             (Some(Statement { error: Some(error), .. }), _) => WhyNotCompared::FailedInOld(error.clone()),
             (Some(old), Some(new)) if common_points(old, new).is_empty() => WhyNotCompared::NoDopInCommon,

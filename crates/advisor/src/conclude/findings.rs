@@ -105,20 +105,28 @@ fn skew(view: &View, timed: &Timed) -> Option<FromRuns> {
     let unevenness = |work: &DfoWork| {
         let actor = Actor::Dfo(work.id);
         let rows = work.workers.iter().map(|worker| worker.assigned_rows);
-        let busiest =
-            rows.clone().max().filter(|rows| *rows >= FEWEST_ROWS)? as f64 / rows.map(|rows| rows as f64).sum::<f64>();
+        let busiest = rows.clone().max().filter(|rows| *rows >= FEWEST_ROWS)? as f64
+            / rows.clone().map(|rows| rows as f64).sum::<f64>();
         let times_even = busiest * work.workers.len() as f64;
         let matters = share_of_time(view, timed, |phase| phase.slowest().actor == actor) >= LEAST_SHARE_OF_TIME;
         // These exchanges deal out whole batches, whatever their keys.
         let is_keyless = |dfo: &Dfo| matches!(dfo.distribution.as_deref(), Some("BC2HOST" | "RANDOM"));
         let producers = timed.at.plan.dfos.iter().filter(|dfo| dfo.consumer == actor);
         let by_key = producers.map(is_keyless).all_equal_value() != Ok(true);
-        (times_even >= thresholds::SKEW && matters && by_key).then_some((actor, busiest, times_even))
+        (times_even >= thresholds::SKEW && matters && by_key)
+            .then(|| (actor, busiest, times_even, rows.map(|rows| rows as f64).collect()))
     };
-    let (actor, share_of_rows, times_even_share) =
+    let (actor, share_of_rows, times_even_share, rows_by_worker) =
         timed.work?.0.dfos.iter().filter_map(unevenness).max_by(|a, b| a.2.total_cmp(&b.2))?;
     let key = view.runs.hot_keys.get(&actor).cloned();
-    Some(FromRuns::Skew { dop: timed.at.dop, dfo: timed.name(actor), share_of_rows, times_even_share, key })
+    Some(FromRuns::Skew {
+        dop: timed.at.dop,
+        dfo: timed.name(actor),
+        share_of_rows,
+        times_even_share,
+        key,
+        rows_by_worker,
+    })
 }
 
 /// Judged by each side's work: on a crowded machine producers also block just because the consumer has no core.

@@ -11,7 +11,7 @@ use crate::goal::Candidate;
 use crate::measurements::{AtDop, StatementRuns};
 use crate::projection::{Demand, measured_time_split};
 use crate::recommend::Choice;
-use crate::record::{Basis, PerTable, Point};
+use crate::record::{Basis, PerTable, Point, WorkShares};
 use crate::statistics::{Estimate, Sample, Series, estimate, quantile};
 
 pub struct StatementConclusion<'m> {
@@ -56,7 +56,9 @@ pub struct Recommendation {
     pub first_idle_dop: Option<u32>,
     /// Whether any DOP ran in parallel, so that the rule's assumptions can be held against the plan.
     pub ran_in_parallel: bool,
-    /// Who does most of the work, and their share, where the rule takes it to be spread evenly.
+    /// At the advised DOP or, if that is serial, at the one nearest the cores.
+    pub work: Option<WorkShares>,
+    /// Who does most of that work, and their share, where the rule takes it to be spread evenly.
     pub does_most_work: Option<(NamedActor, f64)>,
     /// What the goal picks at the far end of each likely range, where that is a lower DOP.
     pub likely_dop: Option<u32>,
@@ -152,12 +154,15 @@ fn recommend(view: &View, timed: &[Timed], choice: Choice) -> Recommendation {
     let runs = view.runs;
     let typical = nearest_the_cores(view, timed);
     let is_idle = |at: &&AtDop| at.is_granted() && runs.only_adds_idle_workers(at);
+    let shown = timed.iter().find(|timed| timed.at.dop == choice.dop && choice.dop > 1).or(typical);
+    let work = shown.and_then(|shown| WorkShares::of(shown.at.dop, &shown.work?.1.cpu_of_stages()));
     Recommendation {
         shape: view.shape(),
         rule_dop: view.shape().map(|shape| shape.rule_dop(view.machinery.cores)),
         first_idle_dop: runs.timed().find(is_idle).map(|at| at.dop),
         ran_in_parallel: typical.is_some(),
-        does_most_work: typical.and_then(|typical| does_most_work(runs, typical)),
+        does_most_work: shown.zip(work.as_ref()).and_then(|(shown, work)| does_most_work(shown, work)),
+        work,
         likely_dop: likely_dop(view, timed, &choice),
         limit: limit(view, timed, choice.dop),
         per_table: contest::per_table(view, &choice),
@@ -187,12 +192,12 @@ fn table_rows(view: &View, timed: &[Timed]) -> Option<u64> {
     counted.map(|profile| view.restated(profile).table_rows().round() as u64).or(view.runs.table_rows)
 }
 
-fn does_most_work(runs: &StatementRuns, typical: &Timed) -> Option<(NamedActor, f64)> {
+fn does_most_work(shown: &Timed, work: &WorkShares) -> Option<(NamedActor, f64)> {
     // Of two equally busy DFOs each has half, so half is not yet a sign.
     const MOST: f64 = 0.6;
-    let (actor, share) = typical.work?.1.busiest_actor()?;
-    let shares_the_cores = runs.typical_plan.as_ref()?.facts.concurrent_dfos > Some(1);
-    (share > MOST && (shares_the_cores || actor == Actor::Coordinator)).then(|| (typical.name(actor), share))
+    let (actor, share) = work.largest();
+    let shares_the_cores = shown.at.plan.facts.concurrent_dfos > Some(1);
+    (share > MOST && (shares_the_cores || actor == Actor::Coordinator)).then(|| (shown.name(actor), share))
 }
 
 fn points(view: &View, timed: &[Timed], estimates: &[Estimate], advised: Option<u32>) -> Vec<Point> {

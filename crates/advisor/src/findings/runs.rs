@@ -36,6 +36,8 @@ pub enum FromRuns {
         times_even_share: f64,
         #[serde(default)]
         key: Option<HotKey>,
+        #[serde(default)]
+        rows_by_worker: Vec<f64>,
     },
     SendBlocked {
         dop: u32,

@@ -37,10 +37,12 @@ pub enum FromWorkers {
 }
 
 /// The busiest worker's part of a load.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unevenness {
     pub share: f64,
     pub times_even_share: f64,
+    #[serde(default)]
+    pub by_worker: Vec<f64>,
 }
 
 impl Unevenness {
@@ -48,7 +50,7 @@ impl Unevenness {
     pub fn of(loads: &[f64]) -> Option<Self> {
         let share = loads.iter().copied().reduce(f64::max)? / loads.iter().sum::<f64>();
         let times_even_share = share * loads.len() as f64;
-        (times_even_share >= thresholds::SKEW).then_some(Self { share, times_even_share })
+        (times_even_share >= thresholds::SKEW).then(|| Self { share, times_even_share, by_worker: loads.to_vec() })
     }
 }
 

@@ -5,12 +5,12 @@ use super::ModelError;
 /// The published runs that the curve is fitted to start from two threads, and end here.
 const BASE_THREADS: f64 = 2.0;
 const MOST_THREADS: f64 = 64.0;
-const PER_THREAD: f64 = 0.02;
-const PER_PAIR: f64 = 0.000_62;
+const PER_THREAD: f64 = 0.03;
+const PER_PAIR: f64 = 0.0005;
 
 /// Real time over perfect scaling that four in five published runs stay within, with so many cores busy.
 ///
-/// It follows the 80th percentile of DuckDB and DataFusion on an 88-core machine; docs/accuracy.md has the source.
+/// It covers four points in five of DuckDB and DataFusion on an 88-core machine; docs/accuracy.md has the source.
 pub fn crowding(busy_cores: f64) -> f64 {
     let more = (busy_cores.min(MOST_THREADS) - BASE_THREADS).max(0.0);
     // Beyond the last point that was fitted, more cores are taken to gain nothing.
@@ -35,7 +35,7 @@ mod tests {
         assert_eq!(likely_range(1.0, 2.0, 2, None), [1.0, 1.0]);
         assert_eq!(likely_range(1.0, 16.0, 16, None), [1.0, 1.0]);
         let [low, high] = likely_range(1.0, 16.0, 2, None);
-        assert!(low == 1.0 && (high - 1.4).abs() < 0.01, "{high}");
+        assert!(low == 1.0 && (high - 1.52).abs() < 0.01, "{high}");
     }
 
     #[test]

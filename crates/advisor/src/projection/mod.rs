@@ -166,10 +166,8 @@ impl Demand {
         shares.into_grouping_map().sum().into_iter().sorted_by(|(_, a), (_, b)| b.total_cmp(a)).collect()
     }
 
-    /// Who has the most CPU time, and their share of all.
-    pub fn busiest_actor(&self) -> Option<(Actor, f64)> {
-        let stages = self.phases.iter().flat_map(|phase| &phase.stages).map(|stage| (stage.actor, stage.cpu));
-        let (actor, cpu) = stages.into_grouping_map().sum().into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b))?;
-        Some((actor, cpu / self.cpu()))
+    /// Each stage's CPU time, phase by phase.
+    pub fn cpu_of_stages(&self) -> Vec<(Actor, f64)> {
+        self.phases.iter().flat_map(|phase| &phase.stages).map(|stage| (stage.actor, stage.cpu)).collect()
     }
 }

@@ -10,9 +10,9 @@ use super::statistics::{Estimate, Estimates, Series, critical_value, estimate};
 use crate::goal::{Candidate, Goal, Objective, Pick};
 use crate::record::Verdict;
 
-const CONFIDENCE: f64 = 0.9;
+pub const CONFIDENCE: f64 = 0.9;
 /// Under five runs, the probability leans on the assumed curves, and is too hopeful for a statement that follows none.
-const CONFIDENCE_FROM_FEW_RUNS: f64 = 0.95;
+pub const CONFIDENCE_FROM_FEW_RUNS: f64 = 0.95;
 /// How often a statement that gains nothing may be told, as `clear`, to run in parallel.
 const FALSE_GAIN_RATE: f64 = 0.0005;
 /// A speed-up that needs no proof, however little is known of the noise.

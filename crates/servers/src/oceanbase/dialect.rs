@@ -226,7 +226,11 @@ impl ScratchSpace for OceanBase {
     }
 
     fn portable_type(&self, declared: &str) -> String {
-        declared.to_owned()
+        // The catalog prints an ENUM's or SET's members with no escapes.
+        let listed = declared.split_once("('").zip(declared.strip_suffix("')"));
+        let Some(((kind, _), opened)) = listed else { return declared.to_owned() };
+        let members = opened.get(kind.len() + 2..).unwrap_or_default().split("','");
+        format!("{kind}({})", members.map(|member| self.literal(member)).collect::<Vec<_>>().join(","))
     }
 
     fn partitioning(&self, link: &mut Link, table: &str) -> Result<Option<String>, Failure> {
