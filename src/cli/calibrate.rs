@@ -25,7 +25,7 @@ use crate::workload::{DataOptions, Workload};
 const STATEMENTS: &str = include_str!("../../workloads/calibration.sql");
 const LEFT_OUT_PREFIX: &str = "check_";
 const DATA: DataOptions = DataOptions { scale: 1.0, seed: 1 };
-const ROUNDS: u32 = 5;
+const ROUNDS: u32 = 11;
 /// For the server's runs. It leaves time, within five minutes, to load the tables and to fit.
 const BUDGET: Duration = Duration::from_secs(220);
 /// Higher DOPs would take much of a large server from its other users.
