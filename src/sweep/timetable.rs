@@ -11,7 +11,7 @@ use crate::targets::Failure;
 /// Without `--budget`, extra rounds stop when the sweep has taken this long for each statement, loading included.
 const SECONDS_PER_STATEMENT: f64 = 7.0;
 /// Pooled runs need less, and this keeps the standard set within a minute.
-const SECONDS_PER_PROJECTED_STATEMENT: f64 = 3.9;
+const SECONDS_PER_PROJECTED_STATEMENT: f64 = 3.7;
 /// A sweep of few statements may take this long all the same.
 const LEAST_ALLOWANCE: f64 = 45.0;
 

@@ -12,6 +12,8 @@ mod differential;
 mod engine;
 mod fit;
 mod jobs;
+#[cfg(target_os = "linux")]
+mod manual;
 mod parallel_rules;
 mod queries;
 mod report;

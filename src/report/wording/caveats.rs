@@ -47,7 +47,7 @@ pub fn caveat(caveat: Caveat, conclusion: &Conclusion) -> String {
                                      and their 95th percentile shows only how those runs varied."
                 .into()
         }
-        Caveat::BuiltinEngine => "These are the built-in engine's speeds; for a server's, use --like or --target. It \
+        Caveat::BuiltinEngine => "Speeds are the built-in engine's; for a server's, use --like or --target. It \
                                   follows OceanBase's execution model, but its data is in memory."
             .into(),
         Caveat::CommitNotTimed => "Every write was rolled back, so COMMIT was not timed.".into(),

@@ -87,8 +87,8 @@ fn message(figures: &FromRuns) -> String {
             skew_cause(key.as_ref(), *share_of_rows),
         ),
         FromRuns::SendBlocked { dop, producer, consumer, blocked_share, relief } => format!(
-            "At DOP {dop}, {} has rows ready faster than {} takes them. While both run, the work of each leaves it \
-             blocked on sending for {} of the time. {}",
+            "At DOP {dop}, {} has rows ready faster than {} takes them. By the work that each does, it is \
+             blocked on sending for {} of the time that both run. {}",
             actor(producer),
             actor(consumer),
             percent(*blocked_share),

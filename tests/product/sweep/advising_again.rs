@@ -47,7 +47,10 @@ fn format_1_measurements_answer_other_goals_and_cores() {
     let wall_clocks = |run: &Value| each(&run["statements"][0]["points"], "measured_samples");
     assert_eq!((dop(&same), wall_clocks(&same)), (8, wall_clocks(&saved)));
 
-    assert_eq!(dop(&advised(&job, "out --tolerance 150")), 4);
+    assert_eq!(
+        ["5", "100"].map(|tolerance| dop(&advised(&job, &format!("out --max-workers 4 --tolerance {tolerance}")))),
+        [4, 2]
+    );
     let narrow = advised(&job, "out --max-workers 3");
     assert_eq!((dop(&narrow), &narrow["max_workers"]), (2, &json!(3)));
     let smaller = advised(&job, "out --cores 4");

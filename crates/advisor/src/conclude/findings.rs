@@ -9,7 +9,7 @@ use super::statement::{Timed, nearest_the_cores};
 use crate::balance::same_dfos;
 use crate::findings::{Code, Figures, Finding, FromCommand, FromRuns, FromWorkers, SendRelief, thresholds};
 use crate::measurements::StatementRuns;
-use crate::projection::{Pipeline, feeds};
+use crate::projection::{Pipeline, Stage, feeds};
 use crate::recommend::{Choice, Doubt};
 use crate::record::Basis;
 use crate::statistics::{Estimates, median};
@@ -139,7 +139,11 @@ fn send_blocked(view: &View, timed: &Timed, choice: &Choice) -> Option<FromRuns>
         let producers = phase.stages.iter().filter(|stage| feeds(&timed.at.plan.dfos, stage.actor, slowest.actor));
         let producer = producers.max_by(|a, b| a.span().total_cmp(&b.span()))?;
         let idle = 1.0 - producer.span() / slowest.span();
-        (idle >= thresholds::SEND_BLOCKED).then_some((producer.actor, slowest.actor, idle))
+        // A DFO that only hands over the rows that it has buffered did its work in earlier phases.
+        let own_stages =
+            demand.phases.iter().flat_map(|phase| &phase.stages).filter(|stage| stage.actor == producer.actor);
+        let is_light = 1.0 - own_stages.map(Stage::span).sum::<f64>() / slowest.span() >= thresholds::SEND_BLOCKED;
+        is_light.then_some((producer.actor, slowest.actor, idle))
     };
     let phases = demand.phases.iter().filter_map(|phase| Some((phase.slowest().span(), blocked(phase)?)));
     let (_, (producer, consumer, blocked_share)) = phases.max_by(|(a, _), (b, _)| a.total_cmp(b))?;

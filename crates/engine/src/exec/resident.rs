@@ -7,8 +7,8 @@ use crate::clock::wall_seconds;
 use crate::error::{Error, Result};
 
 /// What the process may hold beyond the limit, for its own code and for freed memory that is not yet returned.
-const SPARE_SHARE: f64 = 0.15;
-const SPARE_BYTES: f64 = (110 << 20) as f64;
+const SPARE_SHARE: f64 = 0.1;
+const SPARE_BYTES: f64 = (80 << 20) as f64;
 /// Asking the system takes some microseconds, and little can be allocated in this time.
 const LOOKS_A_SECOND: f64 = 250.0;
 
