@@ -10,7 +10,9 @@ import argparse
 import re
 import tempfile
 from collections import Counter
+from itertools import permutations
 from pathlib import Path
+from statistics import mean
 
 from sweeps import Sweep, sweep, table
 
@@ -26,6 +28,21 @@ def copies_of_one_statement() -> str:
     set_up, *parts = re.split(r"(?m)^-- name: (\w+)\n", STANDARD.read_text())
     sql = parts[parts.index(COPIED) + 1]
     return str(set_up) + "".join(f"-- name: copy_{number}\n{sql}" for number in range(COPIES))
+
+
+def print_losses(seeds: list[Sweep]) -> None:
+    """Each sweep's advice is scored on the times of the others, which did not choose it."""
+    scores: dict[str, list[tuple[int, float]]] = {}
+    for chooser, judge in permutations(seeds, 2):
+        for name, statement in chooser.statements.items():
+            times, advice = judge.times(name), statement["advice"]
+            for policy, dop in {"the advice": advice["dop"], "DOP = cores": 20, "the rule": advice["rule_dop"]}.items():
+                scores.setdefault(policy, []).append((dop, times[dop] / min(times.values()) - 1))
+    rows = []
+    for policy, pairs in scores.items():
+        dops, losses = zip(*pairs, strict=True)
+        rows.append([policy, f"{mean(losses):.1%}", f"{max(losses):.0%}", f"{mean(dops):.1f}"])
+    table(["following", "mean loss", "worst loss", "mean DOP"], rows)
 
 
 def main() -> None:
@@ -54,6 +71,7 @@ def main() -> None:
     print(
         f"The seeds agree for {statements} of {len(names)} statements and {alike} of {len(shapes)} shapes.", flush=True
     )
+    print_losses(seeds)
 
     with tempfile.NamedTemporaryFile("w", suffix=".sql") as file:
         print(copies_of_one_statement(), file=file, flush=True)

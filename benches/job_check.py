@@ -1,17 +1,18 @@
 #!/usr/bin/env python3
 """Holds what pxtune says of jobs against runs that did not choose it.
 
-benches/job_check.py target/release/pxtune [schedule] [speed] [skew] [standard]
+benches/job_check.py target/release/pxtune
 """
 
+import argparse
 import json
 import random
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -149,20 +150,19 @@ def check_hints(pxtune: str, folder: Path, workload: str, *flags: str) -> None:
 
 
 def main() -> None:
-    pxtune, *wanted = sys.argv[1:]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for check in wanted or ["schedule", "speed", "skew", "standard"]:
-            if check == "schedule":
-                check_schedule(pxtune, folder)
-            elif check == "speed":
-                check_speed(pxtune, folder)
-            elif check == "skew":
-                check_hints(pxtune, folder, "skewed-join", "--only", "hot_key")
-            elif check == "standard":
-                check_hints(pxtune, folder, "standard")
-            else:
-                raise SystemExit(__doc__)
+    checks: dict[str, Callable[[str, Path], None]] = {
+        "schedule": check_schedule,
+        "speed": check_speed,
+        "skew": lambda pxtune, folder: check_hints(pxtune, folder, "skewed-join", "--only", "hot_key"),
+        "standard": lambda pxtune, folder: check_hints(pxtune, folder, "standard"),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pxtune")
+    parser.add_argument("--only", choices=list(checks))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [arguments.only] if arguments.only else checks:
+            checks[name](arguments.pxtune, Path(folder))
 
 
 if __name__ == "__main__":

@@ -14,21 +14,26 @@ use crate::targets::Execution;
 /// Seconds by DOP.
 type Curve = BTreeMap<u32, f64>;
 
-/// Those with four points or more. The 80 that stand in both files are taken once.
-fn public_curves() -> Vec<Curve> {
+/// Those with four points or more, each with its machine's cores. The 80 that stand in both files are taken once.
+fn public_curves() -> Vec<(Curve, Option<u32>)> {
     let read = |file: &str, key: &[&str]| {
         let path = format!("{}/../shared/curves/{file}", env!("CARGO_MANIFEST_DIR"));
-        let mut curves = BTreeMap::<String, Curve>::new();
+        let mut curves = BTreeMap::<String, (Curve, Option<u32>)>::new();
         for row in csv::Reader::from_path(path).unwrap().deserialize::<BTreeMap<String, String>>().map(Result::unwrap) {
-            let curve = curves.entry(key.iter().map(|column| &row[*column]).join(" ")).or_default();
+            let (curve, cores) = curves.entry(key.iter().map(|column| &row[*column]).join(" ")).or_default();
             curve.insert(row["dop"].parse().unwrap(), row["seconds"].parse().unwrap());
+            *cores = row["cores"].parse().ok().max(*cores);
         }
         curves
     };
     let many_core = read("many-core.csv", &["source", "engine", "version", "workload", "query"]);
     let others = read("curves.csv", &["curve"]).into_iter().filter(|(name, _)| !name.starts_with("clickbench"));
     let curves = many_core.into_iter().chain(others).map(|(_, curve)| curve);
-    curves.filter(|curve| curve.len() >= 4 && curve.values().all(|seconds| *seconds > 0.0)).collect()
+    curves.filter(|(curve, _)| curve.len() >= 4 && curve.values().all(|seconds| *seconds > 0.0)).collect()
+}
+
+fn loss(curve: &Curve, dop: u32) -> f64 {
+    curve[&dop] / curve.values().copied().fold(f64::INFINITY, f64::min) - 1.0
 }
 
 /// A machine whose speed wanders from run to run, and which now and then stalls.
@@ -76,10 +81,7 @@ fn sweep_curve(curve: &Curve, basis: Basis, case: usize) -> (f64, bool) {
     // The cores never limit it, so the time is that of the busiest worker.
     let given = Settings { basis, cores: 1000, dops: curve.keys().copied().collect(), dops_given: true, ..settings() };
     let choice = target.choice(&given);
-    (
-        curve[&choice.dop] / curve.values().copied().fold(f64::INFINITY, f64::min) - 1.0,
-        choice.verdict() == Verdict::Clear,
-    )
+    (loss(curve, choice.dop), choice.verdict() == Verdict::Clear)
 }
 
 #[test]
@@ -87,8 +89,16 @@ fn sweep_curve(curve: &Curve, basis: Basis, case: usize) -> (f64, bool) {
 fn at_most_one_clear_verdict_in_ten_loses_over_ten_percent() {
     let curves = public_curves();
     assert!(curves.len() > 400, "{}", curves.len());
+    let nearest = |curve: &Curve, cores: u32| *curve.keys().min_by_key(|dop| dop.abs_diff(cores)).unwrap();
+    let at_cores =
+        curves.iter().filter_map(|(curve, cores)| Some(loss(curve, nearest(curve, (*cores)?)))).collect_vec();
+    println!(
+        "DOP = cores loses over 10% on {} of {}",
+        at_cores.iter().filter(|loss| **loss > 0.1).count(),
+        at_cores.len()
+    );
     for basis in [Basis::Measured, Basis::Projected] {
-        let results = curves.iter().enumerate().map(|(case, curve)| sweep_curve(curve, basis, case));
+        let results = curves.iter().enumerate().map(|(case, (curve, _))| sweep_curve(curve, basis, case));
         let losses = results.filter_map(|(loss, is_clear)| is_clear.then_some(loss)).collect_vec();
         let wrong = losses.iter().filter(|loss| **loss > 0.1).count();
         println!(

@@ -1,10 +1,9 @@
 //! The cores that a sweep of a server claims. `manual` runs `pxtune calibrate`, as the README shows it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::harness::{Sweep, assert_has, points};
 use super::private::{Engine, Server};
-use crate::support::pxtune;
 
 #[test]
 #[ignore = "needs seekdb"]
