@@ -59,7 +59,7 @@ def duckdb_seconds(database: duckdb.DuckDBPyConnection, sql: str) -> float:
     is_query = re.match(r"\s*(SELECT|WITH)\b", sql, flags=re.IGNORECASE)
     database.execute("BEGIN")
     # Making a relation binds the query, which running it does again; so only the second is timed.
-    run = database.sql(sql).execute if is_query else partial(database.execute, sql)
+    run = database.sql(sql).materialize if is_query else partial(database.execute, sql)
     start = time.perf_counter()
     run()
     seconds = time.perf_counter() - start

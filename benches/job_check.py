@@ -24,7 +24,7 @@ KEYWORD_AND_HINT = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE)\b(\s*/\*\+.*?\*/
 REAL_RUNS = 3
 TABLES = """CREATE TABLE sales (id BIGINT PRIMARY KEY, store INT NOT NULL, amount DECIMAL(10,2) NOT NULL);
 CREATE TABLE stage LIKE sales;
--- load: sales generate 1000000
+-- load: sales generate 5000000
 """
 JOBS = {
     "night": {

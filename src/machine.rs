@@ -57,6 +57,11 @@ pub fn thread_limits() -> String {
     "the system limits a user's threads".into()
 }
 
+/// Whether this process can run on exactly so many cores.
+pub fn can_be_held_to(cores: u32) -> bool {
+    cores == usable_cores() || (cores < usable_cores() && CAN_PIN)
+}
+
 /// Huge pages speed up large hash tables, but cost each thread megabytes that it does not use.
 pub fn avoid_huge_pages() {
     // Without it, the memory limit is only reached sooner.

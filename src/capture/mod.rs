@@ -9,7 +9,7 @@ use pxtune_servers::{History, PastStatement};
 use pxtune_sql::recorded::{self, Flaw};
 use pxtune_sql::{self as sql, Kind, Quoting, parameters};
 
-pub use schema::{Loading, Table};
+pub use schema::{Loading, CapturedTable};
 
 const LONGEST_TABLE_IN_NAME: usize = 30;
 
@@ -27,7 +27,7 @@ pub struct Capture {
     /// How many statements, and their seconds.
     pub left_out: BTreeMap<LeftOut, (u64, f64)>,
     /// With `--schema`: each after those that it needs.
-    pub tables: Option<Vec<Table>>,
+    pub tables: Option<Vec<CapturedTable>>,
 }
 
 pub struct Captured {
@@ -35,12 +35,12 @@ pub struct Captured {
     pub kind: Kind,
     /// Unless it has an obstacle, its text is safe to write into a workload file.
     pub past: PastStatement,
-    pub obstacle: Option<Obstacle>,
+    pub obstacle: Option<WhyLeftOut>,
 }
 
 /// Why a statement is written commented out.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Obstacle {
+pub enum WhyLeftOut {
     UnknownValues,
     Flawed(Flaw),
     /// With the built-in engine's error.
@@ -104,16 +104,16 @@ impl Capture {
     }
 }
 
-fn make_writable(past: &mut PastStatement, quoting: Quoting) -> Result<(), Obstacle> {
+fn make_writable(past: &mut PastStatement, quoting: Quoting) -> Result<(), WhyLeftOut> {
     if past.is_cut {
-        return Err(Obstacle::Flawed(Flaw::CutOff));
+        return Err(WhyLeftOut::Flawed(Flaw::CutOff));
     }
-    past.text = recorded::as_workload_text(&past.text, quoting, true).map_err(Obstacle::Flawed)?;
+    past.text = recorded::as_workload_text(&past.text, quoting, true).map_err(WhyLeftOut::Flawed)?;
     if parameters::count(&past.text, quoting) == past.values.len() {
         return Ok(());
     }
     past.values.clear();
-    Err(Obstacle::UnknownValues)
+    Err(WhyLeftOut::UnknownValues)
 }
 
 /// Such as `select_orders`, or `select_orders_2` if that is taken.

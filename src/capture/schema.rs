@@ -5,14 +5,14 @@ use pxtune_engine::session::Session;
 use pxtune_servers::{Relation, RowCount};
 use pxtune_sql::{Position, Quoting, Source, parameters, recorded};
 
-use super::{Capture, Obstacle};
+use super::{Capture, WhyLeftOut};
 
 /// For all tables together: a few hundred megabytes, which load in seconds.
 const MOST_VALUES: f64 = 20e6;
 /// A table is not shrunk below this, so that small ones keep their size.
 const FEWEST_ROWS: u64 = 10_000;
 
-pub struct Table {
+pub struct CapturedTable {
     pub name: String,
     /// Safe to write into a workload file; or why the built-in engine cannot have the table.
     pub definition: Result<String, String>,
@@ -29,7 +29,7 @@ pub enum Loading {
     NoRows,
 }
 
-impl Table {
+impl CapturedTable {
     fn production_rows(&self) -> u64 {
         self.rows.map_or(0, |(RowCount::Counted(rows) | RowCount::Estimated(rows))| rows)
     }
@@ -56,7 +56,7 @@ impl Capture {
             .into_iter()
             .map(|Relation { name, definition, rows }| {
                 let definition = define(&name, &unqualified(&definition), &mut session);
-                Table { name, definition, rows, loading: Loading::NoRows }
+                CapturedTable { name, definition, rows, loading: Loading::NoRows }
             })
             .collect();
         for statement in &mut self.statements {
@@ -64,7 +64,7 @@ impl Capture {
             if statement.obstacle.is_none() {
                 let text = parameters::inline(&statement.past.text, Quoting::MySql, &statement.past.values);
                 let planned = text.and_then(|text| session.plan(&source(text)).map_err(|error| error.to_string()));
-                statement.obstacle = planned.err().map(Obstacle::NotOnBuiltin);
+                statement.obstacle = planned.err().map(WhyLeftOut::NotOnBuiltin);
             }
         }
         self.choose_sizes(&mut tables, &session);
@@ -72,16 +72,16 @@ impl Capture {
     }
 
     /// Large tables shrink by one factor, so that they keep their proportions.
-    fn choose_sizes(&self, tables: &mut [Table], session: &Session) {
+    fn choose_sizes(&self, tables: &mut [CapturedTable], session: &Session) {
         let texts = self.statements.iter().map(|statement| &statement.past.text);
         let definitions = tables.iter().filter(|table| table.rows.is_none()).flat_map(|view| &view.definition);
         let words: Vec<_> = texts.chain(definitions).flat_map(|text| recorded::words(text, Quoting::MySql)).collect();
-        let is_only_inserted_into = |table: &Table| {
+        let is_only_inserted_into = |table: &CapturedTable| {
             let name = table.name.to_lowercase();
             let before: Vec<_> = words.windows(2).filter(|pair| pair[1] == name).map(|pair| &pair[0]).collect();
             !before.is_empty() && before.iter().all(|word| *word == "into")
         };
-        let columns = |table: &Table| session.catalog.table(&table.name).map_or(0, |stored| stored.def.columns.len());
+        let columns = |table: &CapturedTable| session.catalog.table(&table.name).map_or(0, |stored| stored.def.columns.len());
         let loaded = tables.iter().filter(|table| !is_only_inserted_into(table));
         let values: f64 = loaded.map(|table| table.production_rows() as f64 * columns(table) as f64).sum();
         let share = (MOST_VALUES / values).min(1.0);

@@ -38,7 +38,7 @@ pub struct Args {
     /// Leave out statements whose mean time is shorter
     #[arg(long, value_name = "TIME", default_value = "10ms", value_parser = values::duration)]
     min_time: Duration,
-    /// A table is the workload file; JSON holds its figures too
+    /// table prints the workload file; json prints that and the figures behind it
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
 }

@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = values::cores, allow_negative_numbers = true)]
     cores: Option<u32>,
     /// Advise the smallest DOP whose time is within this of the best
-    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = values::percent(100.0))]
+    #[arg(long, value_name = "PERCENT", default_value_t = pxtune_advisor::goal::DEFAULT_TOLERANCE_PERCENT, value_parser = values::percent(100.0))]
     tolerance: f64,
     /// The column of DOPs, if its name does not tell
     #[arg(long, value_name = "NAME")]

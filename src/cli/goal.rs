@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use pxtune_advisor::goal::{Goal, Objective};
+use pxtune_advisor::goal::{DEFAULT_TOLERANCE_PERCENT, Goal, Objective};
 
 use super::values;
-
-pub const DEFAULT_TOLERANCE_PERCENT: f64 = 5.0;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Goal")]
@@ -14,7 +12,7 @@ pub struct GoalFlags {
     /// Which choice to advise; both are always shown [default: fastest]
     #[arg(long, value_enum, ignore_case = true)]
     goal: Option<GoalFlag>,
-    /// Advise the fewest worker-seconds that finish within this time, such as 30m; in a chain it is for all steps
+    /// Advise the fewest worker-seconds that finish within this time, such as 30m, whatever --goal says; in a chain it is for all steps
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     deadline: Option<Duration>,
     /// The fastest choice is the smallest DOP whose time is within this much of the best [default: 5]

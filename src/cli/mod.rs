@@ -78,7 +78,7 @@ struct Usage(String);
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = Cli::try_parse().unwrap_or_else(|error| exit_for_usage(&error)).command;
     // The size of the main thread's stack cannot be chosen.
     let thread = std::thread::Builder::new().name("pxtune".into()).stack_size(STACK_BYTES).spawn(|| run(command));
     let result = thread.map_err(no_thread).and_then(|thread| {
@@ -89,6 +89,19 @@ pub fn main() -> ExitCode {
         if error.is::<Usage>() { Status::WrongUsage } else { Status::Failed }
     });
     ExitCode::from(status as u8)
+}
+
+/// The parser repeats an argument that it did not expect, which may be a URL with a password.
+fn exit_for_usage(error: &clap::Error) -> ! {
+    let message = error.to_string();
+    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let urls = arguments.filter(|argument| argument.contains("://"));
+    let hidden = urls.fold(message.clone(), |text, url| text.replace(&url, "URL"));
+    if hidden == message || !error.use_stderr() {
+        error.exit();
+    }
+    note(hidden.trim_end());
+    std::process::exit(Status::WrongUsage as i32)
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {

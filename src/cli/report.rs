@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
-use pxtune_advisor::goal::Goal;
+use pxtune_advisor::goal::{DEFAULT_TOLERANCE_PERCENT, Goal};
 use pxtune_advisor::record::Run;
 
-use super::goal::{DEFAULT_TOLERANCE_PERCENT, GoalFlags};
+use super::goal::GoalFlags;
 use super::what_if::WhatIfFlags;
 use super::{Status, Usage, note, print, values, warn};
 use crate::input::costs;

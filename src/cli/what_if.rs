@@ -9,7 +9,7 @@ use crate::input::costs;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Built-in engine")]
 pub struct WhatIfFlags {
-    /// Price the work at a server's costs: a file from `pxtune calibrate`, or oceanbase for those of seekdb
+    /// Price the work at a server's costs: a file from `pxtune calibrate`, or the word oceanbase for the built-in calibration of OceanBase's single-node engine
     #[arg(long, value_name = "oceanbase|FILE")]
     like: Option<String>,
     /// Advise for tables N times as large

@@ -9,7 +9,7 @@ use pxtune_sql::{Kind, Quoting, parameters};
 use serde_json::json;
 
 use super::words::{count, percent, seconds};
-use crate::capture::{Capture, Captured, LeftOut, Loading, Obstacle, Table};
+use crate::capture::{Capture, Captured, LeftOut, Loading, WhyLeftOut, CapturedTable};
 
 const PRIVATE: &str =
     "The statements hold real values from production, which may be private; read the file before you share it.";
@@ -114,7 +114,7 @@ fn left_out(capture: &Capture) -> Option<String> {
     (!capture.left_out.is_empty()).then(|| format!("Left out: {}.", capture.left_out.iter().map(part).join("; ")))
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &CapturedTable) -> String {
     let is_plain = table.name.chars().all(|c| c.is_alphanumeric() || c == '_');
     let name = if is_plain { table.name.clone() } else { format!("`{}`", table.name) };
     let mut lines = match &table.definition {
@@ -184,27 +184,27 @@ fn time(seconds: f64) -> String {
     }
 }
 
-fn obstacle(obstacle: &Obstacle, capture: &Capture) -> String {
+fn obstacle(obstacle: &WhyLeftOut, capture: &Capture) -> String {
     match obstacle {
-        Obstacle::UnknownValues => {
+        WhyLeftOut::UnknownValues => {
             format!(
                 "The values are not known; fill them in, and uncomment the lines. {}",
                 capture.history.source_of_values
             )
         }
-        Obstacle::Flawed(Flaw::CutOff) if capture.quoting == Quoting::PostgreSql => {
+        WhyLeftOut::Flawed(Flaw::CutOff) if capture.quoting == Quoting::PostgreSql => {
             "The text or a value was cut off; set log_parameter_max_length = -1, or take it from the application."
                 .into()
         }
-        Obstacle::Flawed(Flaw::CutOff) => {
+        WhyLeftOut::Flawed(Flaw::CutOff) => {
             "The server cut off the text; take the whole of it from the application.".into()
         }
-        Obstacle::Flawed(Flaw::SeveralStatements) => {
+        WhyLeftOut::Flawed(Flaw::SeveralStatements) => {
             "The text holds several statements; give each a name of its own.".into()
         }
-        Obstacle::Flawed(Flaw::Unwritable) => {
+        WhyLeftOut::Flawed(Flaw::Unwritable) => {
             "A workload file would not read the text back as it is; copy it in by hand.".into()
         }
-        Obstacle::NotOnBuiltin(cause) => format!("The built-in engine cannot run it: {cause}."),
+        WhyLeftOut::NotOnBuiltin(cause) => format!("The built-in engine cannot run it: {cause}."),
     }
 }

@@ -1,7 +1,7 @@
 //! Writes a report's files, each whole or not at all.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +14,7 @@ pub const SAMPLES: &str = "samples.csv";
 pub const TUNED: &str = "tuned.sql";
 pub const UNTUNED: &str = "untuned.sql";
 /// All that a sweep saves.
-pub const ALL_FILES: [&str; 6] = [MEASUREMENTS_FILE, RUN_FILE, SAMPLES, PAGE, TUNED, UNTUNED];
+const ALL_FILES: [&str; 6] = [MEASUREMENTS_FILE, RUN_FILE, SAMPLES, PAGE, TUNED, UNTUNED];
 
 /// Creates the folder and proves that it can be written, leaving the files in it as they are.
 pub fn check_writable(folder: &Path) -> Result<()> {
@@ -39,8 +39,41 @@ pub fn write(path: PathBuf, content: &str) -> Result<PathBuf> {
     write_from(path, content.as_bytes())
 }
 
-pub fn copy(from: &Path, to: PathBuf) -> Result<()> {
-    write_from(to, File::open(from).with_context(|| format!("cannot read {}", from.display()))?).map(drop)
+/// Those of a sweep's files that the folder holds.
+pub fn of_a_run(folder: &Path) -> impl Iterator<Item = &'static str> {
+    ALL_FILES.into_iter().filter(|name| folder.join(name).is_file())
+}
+
+/// Moves the folder's run, if it holds one, into a new folder within it.
+pub fn move_aside(folder: &Path) -> std::io::Result<Option<PathBuf>> {
+    let earlier: Vec<_> = of_a_run(folder).collect();
+    if earlier.is_empty() {
+        return Ok(None);
+    }
+    let mut names = (1..).map(|number| folder.join(format!("earlier-{number}")));
+    let aside = names.find(|folder| !folder.exists()).unwrap_or_default();
+    std::fs::create_dir(&aside)?;
+    earlier.iter().try_for_each(|name| std::fs::rename(folder.join(name), aside.join(name)))?;
+    Ok(Some(aside))
+}
+
+/// Gives the folder a copy of `source`, or no measurements. Any others that it holds move aside with their run.
+pub fn copy_measurements(source: Option<&Path>, folder: &Path) -> Result<()> {
+    let copy = folder.join(MEASUREMENTS_FILE);
+    // The first line tells one sweep from another, and a sweep only appends.
+    let identity = |path: &Path| {
+        let file = File::open(path).ok()?;
+        Some((file.metadata().ok()?.len(), BufReader::new(file).lines().next()?.ok()?))
+    };
+    if copy.is_file() {
+        let is_itself = source.is_some_and(|source| source.canonicalize().ok() == copy.canonicalize().ok());
+        if is_itself || source.is_some_and(|source| identity(source) == identity(&copy)) {
+            return Ok(());
+        }
+        move_aside(folder).with_context(|| format!("cannot move the earlier run in {} aside", folder.display()))?;
+    }
+    let Some(source) = source else { return check_writable(folder) };
+    write_from(copy, File::open(source).with_context(|| format!("cannot read {}", source.display()))?).map(drop)
 }
 
 fn write_from(path: PathBuf, mut content: impl Read) -> Result<PathBuf> {

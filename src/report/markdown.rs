@@ -5,7 +5,7 @@ use pxtune_advisor::job::Form;
 use pxtune_advisor::record::{Run, Statement};
 use pxtune_plan::EngineId;
 
-use super::tuned::{Change, change};
+use super::tuned::{Application, change};
 use super::wording::job::{self, known_span};
 use super::words;
 
@@ -129,8 +129,8 @@ fn changes(run: &Run) -> String {
         // A line break in a name must not end its comment.
         let (name, sql) = (statement.name.replace(['\n', '\r'], " "), &statement.sql);
         let applied = match change(run, statement, sql)? {
-            Change::Hinted(hinted) => format!("{hinted};"),
-            Change::Settings { before, after } => format!("{before}\n{sql};\n{after}"),
+            Application::Hinted(hinted) => format!("{hinted};"),
+            Application::Settings { before, after } => format!("{before}\n{sql};\n{after}"),
         };
         Some((format!("-- {name}\n{applied}"), format!("-- {name}\n{sql};")))
     });

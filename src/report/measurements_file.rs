@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use pxtune_advisor::measurements::Measurements;
 
-use super::files::ALL_FILES;
+use super::files;
 use crate::input::saved_run::{MEASUREMENTS_FILE, read_measurements};
 use crate::sweep::Store;
 
@@ -45,7 +45,7 @@ impl MeasurementsFile {
 
     /// Whether saving would put a sweep that measured nothing in the place of an earlier one.
     pub fn would_replace_better(&self) -> bool {
-        !self.has_samples && self.earlier_files().next().is_some()
+        !self.has_samples && files::of_a_run(&self.folder).next().is_some()
     }
 
     /// Saves whatever is left.
@@ -53,19 +53,8 @@ impl MeasurementsFile {
         self.flush().with_context(|| format!("cannot write {}", self.folder.join(MEASUREMENTS_FILE).display()))
     }
 
-    fn earlier_files(&self) -> impl Iterator<Item = &'static str> {
-        ALL_FILES.into_iter().filter(|name| self.folder.join(name).is_file())
-    }
-
     fn create(&mut self) -> io::Result<File> {
-        let earlier: Vec<_> = self.earlier_files().collect();
-        if !earlier.is_empty() {
-            let mut names = (1..).map(|number| self.folder.join(format!("earlier-{number}")));
-            let aside = names.find(|folder| !folder.exists()).unwrap_or_default();
-            fs::create_dir(&aside)?;
-            earlier.iter().try_for_each(|name| fs::rename(self.folder.join(name), aside.join(name)))?;
-            self.moved_aside = Some(aside);
-        }
+        self.moved_aside = files::move_aside(&self.folder)?;
         let file = File::create(self.folder.join(MEASUREMENTS_FILE))?;
         // The lock only keeps --resume away from a sweep that is still running, and not every file system has locks.
         let _ = file.try_lock();

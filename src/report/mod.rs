@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::input::saved_run::{MEASUREMENTS_FILE, RUN_FILE, SavedRun};
+use crate::input::saved_run::{RUN_FILE, SavedRun};
 pub use costs::{costs_json, costs_text, save_costs};
 pub use files::{PAGE, TUNED, check_file_writable, check_writable};
 pub use json::{comparison_json, fit_json, review_json};
@@ -54,11 +54,7 @@ pub fn save(run: &Run, folder: &Path, detailed: &[String]) -> Result<()> {
 
 /// Saves a run that was opened from `source` into `folder`, with its measurements. Returns the page's path.
 pub fn save_copy(run: &Run, source: &SavedRun, folder: &Path, detailed: &[String]) -> Result<PathBuf> {
-    let copy = folder.join(MEASUREMENTS_FILE);
-    match source.measurements_path() {
-        Some(measurements) => files::copy(&measurements, copy)?,
-        None => check_writable(folder)?,
-    }
+    files::copy_measurements(source.measurements_path().as_deref(), folder)?;
     tuned::save_again(run, &source.path, folder)?;
     save(run, folder, detailed).map(|()| folder.join(PAGE))
 }

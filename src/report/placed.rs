@@ -3,7 +3,7 @@
 use pxtune_advisor::record::{Run, Statement};
 use pxtune_plan::EngineId;
 
-use super::tuned::{self, Change};
+use super::tuned::{self, Application};
 use super::words;
 
 /// The three parts, joined, are the text to paste.
@@ -22,13 +22,13 @@ pub fn as_advised(run: &Run, statement: &Statement) -> Placed {
         return Placed { advice: advice.hint.clone(), ..Placed::default() };
     }
     match tuned::change(run, statement, &statement.sql) {
-        Some(Change::Settings { before, after }) => {
+        Some(Application::Settings { before, after }) => {
             Placed { advice: before, after: format!("\n{};\n{after}", statement.sql), ..Placed::default() }
         }
         None if run.target.engine == EngineId::PostgreSql || words::instead_of_hint(statement, advice).is_some() => {
             unchanged()
         }
-        Some(Change::Hinted(_)) | None => with_hint(run, statement, &advice.hint),
+        Some(Application::Hinted(_)) | None => with_hint(run, statement, &advice.hint),
     }
 }
 

@@ -14,7 +14,7 @@ use super::files::{self, TUNED, UNTUNED};
 use crate::workload::Workload;
 
 /// How a statement is given its advice.
-pub enum Change {
+pub enum Application {
     /// Its text with the new hint.
     Hinted(String),
     /// Where the engine reads no hints, the statements to run before it and after it.
@@ -26,16 +26,16 @@ pub(super) fn quoting(engine: EngineId) -> Quoting {
 }
 
 /// `text` is the statement as the user wrote it. `None` if it is to stay as it is.
-pub fn change(run: &Run, statement: &Statement, text: &str) -> Option<Change> {
+pub fn change(run: &Run, statement: &Statement, text: &str) -> Option<Application> {
     let takes_advice = statement.form != Form::Truncate && !statement.touches_no_rows();
     let advice = statement.advice.as_ref().filter(|_| takes_advice)?;
     if let Some(after) = pxtune_servers::reset_after(run.target.engine, &advice.hint) {
         let could_be_parallel = advice.dop > 1 || statement.points.len() > 1;
-        return could_be_parallel.then(|| Change::Settings { before: advice.hint.replace("; ", ";\n"), after });
+        return could_be_parallel.then(|| Application::Settings { before: advice.hint.replace("; ", ";\n"), after });
     }
     let spliced = sql::splice(text, quoting(run.target.engine), advice.dop, &[]).ok()?;
     let is_left_serial = advice.dop == 1 && spliced.replaced.is_empty();
-    (!is_left_serial && spliced.text != text).then_some(Change::Hinted(spliced.text))
+    (!is_left_serial && spliced.text != text).then_some(Application::Hinted(spliced.text))
 }
 
 /// Where the comment lines above the statement at `start` begin, so that nothing comes between it and its name.
@@ -63,8 +63,8 @@ fn tuned_text(run: &Run, workload: &Workload) -> Result<String> {
         let statement = names.get(&place(&source)).and_then(|name| statements.get(name));
         tuned += &match statement.and_then(|statement| change(run, statement, &source.text)) {
             None => format!("{between}{}", source.text),
-            Some(Change::Hinted(hinted)) => format!("{between}{hinted}"),
-            Some(Change::Settings { before, after }) => {
+            Some(Application::Hinted(hinted)) => format!("{between}{hinted}"),
+            Some(Application::Settings { before, after }) => {
                 let (gap, heading) = between.split_at(start_of_heading(between, between.len()));
                 // The statement's own semicolon now ends the last of these.
                 let [before, after] =

@@ -107,6 +107,8 @@ pub fn check_resumable(saved: &Conditions, now: &Conditions) -> Result<(), Strin
         differing("the usable cores", both.map(|one| one.capabilities.can_be_pinned.then(|| one.cores_run_on()))),
         differing("--dop", both.map(|one| Some(one.dops.iter().join(",")))),
         differing("--scale", both.map(|one| one.scale)),
+        differing("--grow", both.map(|one| one.what_if.grow)),
+        differing("--like", both.map(|one| one.what_if.like.as_ref().map(|like| &like.name))),
         differing("--chain", both.map(|one| Some(if one.chain.is_some() { "on" } else { "off" }))),
         differing("--seed", both.map(|one| Some(one.seed))),
         differing("--clients", both.map(|one| Some(one.clients))),

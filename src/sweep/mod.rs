@@ -88,7 +88,7 @@ impl Settings {
             runs: None,
             adaptive: false,
             budget: None,
-            goal: Goal::within(5.0),
+            goal: Goal::within(pxtune_advisor::goal::DEFAULT_TOLERANCE_PERCENT),
             what_if: WhatIf::default(),
             is_chain: false,
             tries_hints: true,
@@ -109,7 +109,7 @@ impl Settings {
 /// A target on this machine is measured on as many cores as this process can be held to, and projected onto others.
 pub fn basis_on_this_machine(cores: u32, clients: u32) -> Result<Basis, String> {
     let usable = machine::usable_cores();
-    let can_measure = cores == usable || (cores < usable && machine::CAN_PIN);
+    let can_measure = machine::can_be_held_to(cores);
     if !(machine::HAS_THREAD_CLOCK || (can_measure && clients == 1)) {
         return Err(format!("this system has no thread clock to project from; use --cores {usable} and one client"));
     }

@@ -165,7 +165,7 @@ impl<'a> Runner<'a> {
         let Some((rows, first_rows)) = rows.zip(first.rows).filter(|(rows, first)| rows != first) else {
             return Ok(());
         };
-        if self.target.has_live_tables() {
+        if self.target.has_live_tables(statement) {
             return self.note(statement, vec![FromRuns::RowsChanged.into()]);
         }
         if first.rows_are_open {

@@ -266,7 +266,7 @@ impl Target for Builtin {
         builtin_joins::hot_key(session, &session.plan(&source).ok()?, dfo)
     }
 
-    fn has_live_tables(&self) -> bool {
+    fn has_live_tables(&self, _: &NamedStatement) -> bool {
         false
     }
 

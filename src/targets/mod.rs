@@ -88,7 +88,7 @@ pub trait Target {
 
     fn capabilities(&self) -> Capabilities;
 
-    /// The server's cores, where it tells.
+    /// The cores that it runs on, where it tells.
     fn cores(&self) -> Option<u32>;
 
     /// Runs a workload's set-up and loads in place of the previous one's. Returns warnings to show before measuring.
@@ -104,8 +104,8 @@ pub trait Target {
         progress: LoadProgress,
     ) -> Result<Vec<String>, Failure>;
 
-    /// Whether the prepared tables are the user's own, which others may be changing.
-    fn has_live_tables(&self) -> bool;
+    /// Whether the statement reads the user's own tables, which others may be changing.
+    fn has_live_tables(&self, statement: &NamedStatement) -> bool;
 
     fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure>;
 

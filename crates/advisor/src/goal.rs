@@ -80,6 +80,8 @@ impl Yardstick {
     }
 }
 
+pub const DEFAULT_TOLERANCE_PERCENT: f64 = 5.0;
+
 impl Goal {
     /// The smallest DOP within this much of the best, with no other limit.
     pub fn within(tolerance_percent: f64) -> Self {

@@ -77,9 +77,9 @@ impl Refused {
             }
             Self::Certificate(cause) => format!(
                 "{cause}; name the server's CA with ?sslrootcert=FILE, add sslmode=verify-ca if the certificate names \
-                 another host, or encrypt without any check by ?sslmode=require alone"
+                 another host, or encrypt without any check by ?sslmode=require and no CA file"
             ),
-            Self::NoAnswer => format!("no such server answered within {} s", CONNECT_TIME.as_secs()),
+            Self::NoAnswer => format!("no answer came within {} s", CONNECT_TIME.as_secs()),
             Self::Other(cause) => cause,
         };
         let mut cause = cause.split_whitespace().join(" ");

@@ -19,8 +19,7 @@ pub fn command_line(args: &Args) -> Result<Option<CommandLine>> {
 
 pub fn target(line: CommandLine, args: &Args, interrupt: Arc<AtomicBool>) -> CommandTarget {
     // Cores that this process cannot be held to must be those of a server, which the command talks to.
-    let usable = machine::usable_cores();
-    let runs_here = args.cores.is_none_or(|cores| cores == usable || (cores < usable && machine::CAN_PIN));
+    let runs_here = args.cores.is_none_or(machine::can_be_held_to);
     CommandTarget { line, runs_here, timeout: args.timeout, interrupt }
 }
 

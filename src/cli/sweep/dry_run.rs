@@ -1,14 +1,18 @@
-//! `--dry-run` for a server: the real sweep, over a connection that only writes down what it is given.
+//! `--dry-run`. For a server it is the real sweep, over a connection that only writes down what it is given.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use pxtune_servers::{ServerOptions, Session, Transcript};
 
-use crate::machine::CoreTime;
+use super::{Args, server_options, settings};
+use crate::cli::{Format, Status, print};
+use crate::machine::{self, CoreTime};
+use crate::report;
 use crate::sweep::{self, Discard, Host, NextRun, Settings};
-use crate::targets::Target;
+use crate::targets::{Target, builtin};
 use crate::targets::server::ServerTarget;
 use crate::workload::{DataOptions, Workload};
 
@@ -19,24 +23,52 @@ const PREFACE: [&str; 4] = [
     "A run that every round repeats stands here once.",
 ];
 
-pub struct Rehearsal<'a> {
-    pub url: &'a str,
-    pub options: ServerOptions,
-    pub workloads: &'a [Workload],
-    pub data: DataOptions,
-    pub settings: &'a dyn Fn(&dyn Target) -> Result<Settings>,
+pub fn run(args: &Args, workloads: &[Workload], data: DataOptions) -> Result<Status> {
+    let dops = settings::dops(args, &[args.cores.unwrap_or_else(machine::usable_cores)]);
+    let mut runs = sweep::planned_runs(dops.len(), args.runs, args.adaptive);
+    let script = match &args.target {
+        Some(url) => {
+            let (options, settings) = (server_options(args, Arc::default()), &|target: &dyn Target| {
+                settings::settings(args, workloads, data.scale, target)
+            });
+            let (script, counts) = Rehearsal { url, options, workloads, data, settings }.record()?;
+            if let Some(rounds) = args.runs {
+                let most = counts.values().map(|count| count.warm_ups + count.per_round * u64::from(rounds)).max();
+                runs = format!("up to {} runs", most.unwrap_or(0));
+            }
+            let line = |(name, count): (&String, &RunCount)| {
+                format!("-- {name}: runs to warm up and check: {}; in each round: {}", count.warm_ups, count.per_round)
+            };
+            format!("{script}\n\n{}", counts.iter().map(line).join("\n"))
+        }
+        None => builtin::dry_run(workloads, &dops)?,
+    };
+    let script = format!("{script}\n\n-- Each statement gets {runs}.");
+    print(&match args.format {
+        Format::Table => report::inert(&script),
+        Format::Json => serde_json::json!({"dops": dops, "script": script}).to_string(),
+    })?;
+    Ok(Status::Done)
+}
+
+struct Rehearsal<'a> {
+    url: &'a str,
+    options: ServerOptions,
+    workloads: &'a [Workload],
+    data: DataOptions,
+    settings: &'a dyn Fn(&dyn Target) -> Result<Settings>,
 }
 
 /// How often the server runs a statement.
 #[derive(Clone, Copy)]
-pub struct RunCount {
-    pub warm_ups: u64,
-    pub per_round: u64,
+struct RunCount {
+    warm_ups: u64,
+    per_round: u64,
 }
 
 impl Rehearsal<'_> {
     /// Returns the script, and each statement's runs by its name.
-    pub fn record(&self) -> Result<(String, BTreeMap<String, RunCount>)> {
+    fn record(&self) -> Result<(String, BTreeMap<String, RunCount>)> {
         let transcript = Transcript::default();
         let (in_one_round, in_two_rounds) = (self.sweep(1, &transcript)?, self.sweep(2, &Transcript::default())?);
         let count = |(name, runs): (String, u64)| {

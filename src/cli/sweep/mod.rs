@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Status> {
     let default_scale = if args.target.is_some() { DEFAULT_SERVER_SCALE } else { DEFAULT_SCALE };
     let data = DataOptions { scale: args.scale.unwrap_or(default_scale), seed: args.seed };
     if args.dry_run {
-        return dry_run(&args, &workloads, data);
+        return dry_run::run(&args, &workloads, data);
     }
     let interrupt = catch_interrupt()?;
     let mut target: Box<dyn Target> = match (command_line, &args.target) {
@@ -152,34 +152,6 @@ fn built_in_target(
     let io_latency = args.io_latency.unwrap_or_default();
     let options = Options { memory_limit, timeout: args.timeout, io_latency, interrupt, ..Options::default() };
     Ok(Builtin::new(options, args.io_latency, data))
-}
-
-fn dry_run(args: &Args, workloads: &[Workload], data: DataOptions) -> Result<Status> {
-    let dops = settings::dops(args, &[args.cores.unwrap_or_else(machine::usable_cores)]);
-    let mut runs = sweep::planned_runs(dops.len(), args.runs, args.adaptive);
-    let script = match &args.target {
-        Some(url) => {
-            let (options, settings) = (server_options(args, Arc::default()), &|target: &dyn Target| {
-                settings::settings(args, workloads, data.scale, target)
-            });
-            let (script, counts) = dry_run::Rehearsal { url, options, workloads, data, settings }.record()?;
-            if let Some(rounds) = args.runs {
-                let most = counts.values().map(|count| count.warm_ups + count.per_round * u64::from(rounds)).max();
-                runs = format!("up to {} runs", most.unwrap_or(0));
-            }
-            let line = |(name, count): (&String, &dry_run::RunCount)| {
-                format!("-- {name}: runs to warm up and check: {}; in each round: {}", count.warm_ups, count.per_round)
-            };
-            format!("{script}\n\n{}", counts.iter().map(line).join("\n"))
-        }
-        None => builtin::dry_run(workloads, &dops)?,
-    };
-    let script = format!("{script}\n\n-- Each statement gets {runs}.");
-    print(&match args.format {
-        Format::Table => report::inert(&script),
-        Format::Json => serde_json::json!({"dops": dops, "script": script}).to_string(),
-    })?;
-    Ok(Status::Done)
 }
 
 /// Named for the time, with a number if a sweep began in the same second.

@@ -35,7 +35,7 @@ pub fn settings(args: &Args, workloads: &[Workload], scale: f64, target: &dyn Ta
     }
     let what_if = args.what_if.change(WhatIf::default())?;
     let has_production_rows = workloads.iter().any(|workload| !workload.production_rows.is_empty());
-    let is_restated = what_if.like.is_some() || what_if.grow.is_some_and(|grow| grow != 1.0) || has_production_rows;
+    let is_restated = !what_if.changes_nothing() || has_production_rows;
     if has_production_rows && !target.capabilities().records_work {
         warn("`-- rows:` is for the built-in engine; a server is measured at the size that it has");
     }

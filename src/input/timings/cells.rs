@@ -129,14 +129,14 @@ pub fn heading_count(heading: &str) -> Option<Count> {
 
 /// Seconds or throughput.
 #[derive(Debug, Clone, Copy)]
-pub struct Value {
+pub struct CellValue {
     pub amount: f64,
     /// The cell or the header gives the unit.
     pub has_unit: bool,
 }
 
 /// Reads `1.5`, `~200 ms`, `1m30s`, `00:01:30.5`, `14.9 s (best)` and `14.9 ± 0.3 s`.
-pub fn parse_value(table: &Table, column: usize, cell: &str, holds: Values) -> Result<Value, String> {
+pub fn parse_value(table: &Table, column: usize, cell: &str, holds: Values) -> Result<CellValue, String> {
     let text = plain(cell).replace('分', " min ");
     let (text, note) = split_note(text.trim_start_matches(['~', '≈']).trim());
     let with_spread = text.contains(['±', '+']).then(|| SPREAD.captures(text)).flatten();
@@ -147,7 +147,7 @@ pub fn parse_value(table: &Table, column: usize, cell: &str, holds: Values) -> R
     let lacks_own_unit = !text.ends_with(char::is_alphabetic) && columns::unit_seconds(unit_after).is_some();
     let value = match holds {
         Values::Throughput => {
-            Value { amount: parse_number(table, column, text.trim_end_matches(['x', '×']))?, has_unit: true }
+            CellValue { amount: parse_number(table, column, text.trim_end_matches(['x', '×']))?, has_unit: true }
         }
         Values::Time(unit) | Values::Latency(unit) if lacks_own_unit => {
             parse_time(table, column, &format!("{text}{unit_after}"), unit)?
@@ -160,7 +160,7 @@ pub fn parse_value(table: &Table, column: usize, cell: &str, holds: Values) -> R
     Ok(value)
 }
 
-fn parse_time(table: &Table, column: usize, text: &str, header_unit: Option<f64>) -> Result<Value, String> {
+fn parse_time(table: &Table, column: usize, text: &str, header_unit: Option<f64>) -> Result<CellValue, String> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let (number, unit) = (number.trim_end(), columns::unit_seconds(&text[number.len()..].to_lowercase()));
     let not_a_time = || format!("{text:?} is not a time; write \"timeout\" if the run did not finish");
@@ -168,7 +168,7 @@ fn parse_time(table: &Table, column: usize, text: &str, header_unit: Option<f64>
         clock_seconds(text).ok_or_else(|| format!("{text:?} is not a time such as 01:02:03.5"))?
     } else if number == text {
         let amount = parse_number(table, column, text)? * header_unit.unwrap_or(1.0);
-        return Ok(Value { amount, has_unit: header_unit.is_some() });
+        return Ok(CellValue { amount, has_unit: header_unit.is_some() });
     } else if let Some(unit) =
         unit.filter(|_| !number.contains(|mark: char| mark.is_alphabetic() && !"eE".contains(mark)))
     {
@@ -177,7 +177,7 @@ fn parse_time(table: &Table, column: usize, text: &str, header_unit: Option<f64>
         // Several units, as in `1m30.5s`.
         humantime::parse_duration(&text.to_lowercase()).map_err(|_| not_a_time())?.as_secs_f64()
     };
-    Ok(Value { amount: seconds, has_unit: true })
+    Ok(CellValue { amount: seconds, has_unit: true })
 }
 
 /// Minutes and seconds, or hours, minutes and seconds.

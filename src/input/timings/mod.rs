@@ -17,7 +17,7 @@ use itertools::Itertools;
 use pxtune_advisor::fit::{Axis, Measure, Origin, Timings};
 
 use super::table::{Row, Table};
-use cells::{Count, Value};
+use cells::{Count, CellValue};
 use columns::Values;
 
 pub const MAX_BYTES: u64 = 16 << 20;
@@ -50,7 +50,7 @@ struct ListedRun {
     line: usize,
     count: Count,
     /// `None` if the run did not finish.
-    value: Option<Value>,
+    value: Option<CellValue>,
 }
 
 pub fn read(source: &str, text: String, selection: &Selection) -> Result<Timings> {
@@ -98,7 +98,7 @@ fn into_timings(source: &str, listing: Listing, selection: &Selection) -> Result
             ),
             Count::Of(dop) => dop,
         };
-        let Some(Value { amount, has_unit }) = value else {
+        let Some(CellValue { amount, has_unit }) = value else {
             unfinished_dops.insert(dop);
             continue;
         };
@@ -135,7 +135,7 @@ fn into_timings(source: &str, listing: Listing, selection: &Selection) -> Result
 }
 
 /// `None` if the cell says that the run did not finish.
-fn read_result(table: &Table, column: usize, cell: &str, holds: Values) -> Result<Option<Value>, String> {
+fn read_result(table: &Table, column: usize, cell: &str, holds: Values) -> Result<Option<CellValue>, String> {
     if cells::says_unfinished(cell) { Ok(None) } else { cells::parse_value(table, column, cell, holds).map(Some) }
 }
 

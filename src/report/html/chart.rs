@@ -54,7 +54,7 @@ pub struct Dot {
     pub samples: Vec<f64>,
 }
 
-pub struct Series {
+pub struct Trace {
     /// Tells two series apart in the values shown on hover.
     pub name: &'static str,
     pub ink: Ink,
@@ -66,7 +66,7 @@ pub struct Plot {
     /// What the horizontal axis counts.
     pub across: &'static str,
     pub unit: Unit,
-    pub series: Vec<Series>,
+    pub series: Vec<Trace>,
     /// Pairs of DOP and value.
     pub model: Vec<(f64, f64)>,
     /// Upright lines; the first has the first claim to a label on the axis.
@@ -229,7 +229,7 @@ impl Plot {
         let dops = self.dops();
         let between = dops.iter().tuple_windows().map(|(one, next)| (across(*one) + across(*next)) / 2);
         let edges = [LEFT].into_iter().chain(between).chain([RIGHT]).tuple_windows();
-        let value = |series: &Series, dop: u32| {
+        let value = |series: &Trace, dop: u32| {
             let dot = series.dots.iter().find(|dot| dot.dop == dop)?;
             let interval = dot.interval.filter(|_| self.series.len() == 1);
             let interval =

@@ -5,7 +5,7 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::axis::Unit;
-use super::chart::{Chart, Ink, Plot, Series};
+use super::chart::{Chart, Ink, Plot, Trace};
 use super::curves;
 use crate::report::wording::{self, terms};
 use crate::report::{compare_text, words};
@@ -26,7 +26,7 @@ pub fn page(old: &Run, new: &Run, comparison: &Comparison) -> Result<String> {
     let chart = |change: &StatementChange| {
         let series = |name, ink, run: &Run| {
             let statement = run.statements.iter().find(|statement| statement.name == change.name);
-            Series {
+            Trace {
                 name,
                 ink,
                 dots: statement.into_iter().flat_map(|statement| &statement.points).map(curves::time).collect(),

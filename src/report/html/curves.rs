@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::axis::{Unit, is_drawable};
-use super::chart::{Chart, Dot, Ink, Plot, Series};
+use super::chart::{Chart, Dot, Ink, Plot, Trace};
 use crate::report::words;
 use pxtune_advisor::record::{Point, Run, Statement};
 
@@ -52,7 +52,7 @@ pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {
         title,
         across: "DOP",
         unit,
-        series: vec![Series { name: "", ink: Ink::Main, dots: statement.points.iter().filter_map(dot).collect() }],
+        series: vec![Trace { name: "", ink: Ink::Main, dots: statement.points.iter().filter_map(dot).collect() }],
         model: Vec::new(),
         marks: marks.clone(),
         ties: advice.map(|advice| advice.range),

@@ -5,7 +5,7 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::axis::Unit;
-use super::chart::{Chart, Dot, Ink, Plot, Series};
+use super::chart::{Chart, Dot, Ink, Plot, Trace};
 use crate::report::{wording, words};
 use pxtune_advisor::fit::{Axis, Fit, FitPoint, Measure};
 use pxtune_advisor::record::Verdict;
@@ -43,7 +43,7 @@ pub fn page(fit: &Fit) -> Result<String> {
         title: measure.into(),
         across,
         unit,
-        series: vec![Series { name: "", ink: Ink::Main, dots: fit.points.iter().map(dot).collect() }],
+        series: vec![Trace { name: "", ink: Ink::Main, dots: fit.points.iter().map(dot).collect() }],
         model: steps.filter_map(|dop| Some((dop, fit.predicted(dop)?))).collect(),
         marks: [(Ink::Main, fit.choice.dop)].into_iter().chain(fit.next_dop.map(|next| (Ink::Rule, next))).collect(),
         ties: Some(fit.choice.range),

@@ -226,7 +226,7 @@ impl Target for Scripted {
         None
     }
 
-    fn has_live_tables(&self) -> bool {
+    fn has_live_tables(&self, _: &NamedStatement) -> bool {
         self.live
     }
 

@@ -171,7 +171,7 @@ impl Target for CommandTarget {
         None
     }
 
-    fn has_live_tables(&self) -> bool {
+    fn has_live_tables(&self, _: &NamedStatement) -> bool {
         false
     }
 

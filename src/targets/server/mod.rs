@@ -123,8 +123,8 @@ impl Target for ServerTarget {
         None
     }
 
-    fn has_live_tables(&self) -> bool {
-        self.session.has_live_tables()
+    fn has_live_tables(&self, statement: &NamedStatement) -> bool {
+        self.session.has_live_tables(&statement.name)
     }
 
     fn plan(&mut self, statement: &NamedStatement, degree: &Degree) -> Result<Planned, Failure> {

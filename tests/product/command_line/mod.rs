@@ -64,6 +64,14 @@ fn wrong_usage_exits_with_2_and_names_the_flag() {
 }
 
 #[test]
+fn a_url_without_its_flag_is_not_repeated() {
+    for command in ["capture", "calibrate", "sweep"] {
+        let (status, _, error) = run(&[command, "mysql://ann:tiger@db/shop"]);
+        assert!(status == 2 && error.contains("URL") && !error.contains("tiger"), "{error}");
+    }
+}
+
+#[test]
 fn a_script_prints_one_object_a_statement_and_stops_at_its_first_error() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("job.sql");

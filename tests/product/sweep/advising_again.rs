@@ -143,3 +143,16 @@ fn the_goal_picks_the_advised_dop_and_every_point_has_its_price() {
     assert_eq!((dop(&missed), &finding["code"]), (8, &json!("deadline-missed")));
     assert!(finding["message"].as_str().unwrap().contains("too long"), "{finding}");
 }
+
+#[test]
+fn another_sweeps_measurements_in_the_folder_move_aside() {
+    let job = with_saved(MEASUREMENTS);
+    std::fs::create_dir(job.path("other")).unwrap();
+    std::fs::write(job.path("other/measurements.jsonl"), "of another sweep\n").unwrap();
+    for _ in 0..2 {
+        advised(&job, "out --out other");
+    }
+    let read = |name: &str| std::fs::read_to_string(job.path(name)).unwrap();
+    assert_eq!([read("other/measurements.jsonl"), read("other/earlier-1/measurements.jsonl")], [MEASUREMENTS, "of another sweep\n"]);
+    assert!(!job.path("other/earlier-2").exists());
+}

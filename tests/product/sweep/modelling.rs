@@ -144,3 +144,11 @@ fn postgresql_is_not_calibrated_and_is_not_even_contacted() {
     assert!(message.contains("pxtune sweep job.sql --target") && !message.contains("secret"), "{message}");
     assert!(!job.path("costs.json").exists());
 }
+
+#[test]
+fn a_resumed_sweep_must_be_for_the_same_size_and_costs() {
+    let job = Job::new(COPY);
+    job.sweep(&format!("{FLAGS} --grow 100 --like oceanbase"), 0);
+    let refusal = String::from_utf8(job.command(&format!("job.sql --out out --resume {FLAGS}")).stderr).unwrap();
+    assert!(refusal.contains("--grow") && refusal.contains("--like"), "{refusal}");
+}

@@ -28,7 +28,7 @@ pub enum Standing {
 
 /// What came of trying other distributions against a finding.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Trial {
+pub struct RedistributionTrial {
     pub code: Code,
     pub winner: Option<Redistribution>,
 }
@@ -72,12 +72,12 @@ pub(super) fn per_table(view: &View, choice: &Choice) -> Option<PerTable> {
 }
 
 /// For other cores or another goal than the sweep's, the winner must still beat the least time and fit the workers.
-pub(super) fn trial(view: &View, timed: &[Timed], choice: &Choice) -> Option<Trial> {
+pub(super) fn trial(view: &View, timed: &[Timed], choice: &Choice) -> Option<RedistributionTrial> {
     let (contest, code) = view.runs.contests.iter().rev().find_map(|contest| match contest.aim {
         ContestAim::Cure(code) => Some((contest, code)),
         ContestAim::FewerWorkers => None,
     })?;
-    let Standing::Won { ratio } = standing(view, contest) else { return Some(Trial { code, winner: None }) };
+    let Standing::Won { ratio } = standing(view, contest) else { return Some(RedistributionTrial { code, winner: None }) };
     let seconds = timed.iter().find(|timed| timed.at.dop == contest.dop)?.seconds * ratio;
     let winner = Redistribution {
         hint: contest.hint.clone(),
@@ -89,5 +89,5 @@ pub(super) fn trial(view: &View, timed: &[Timed], choice: &Choice) -> Option<Tri
     };
     let still_wins = seconds <= choice.least_time().seconds * CURE_RATIO;
     (still_wins && view.goal.allows(contest.workers, view.machinery.clients))
-        .then_some(Trial { code, winner: Some(winner) })
+        .then_some(RedistributionTrial { code, winner: Some(winner) })
 }

@@ -62,7 +62,7 @@ impl Machinery {
         what_if: &WhatIf,
         has_production_rows: bool,
     ) -> Result<Self, CannotProject> {
-        let is_as_run = what_if.like.is_none() && what_if.grow.is_none_or(|grow| grow == 1.0) && !has_production_rows;
+        let is_as_run = what_if.changes_nothing() && !has_production_rows;
         let has_wall_clock = match conditions.basis {
             Basis::Measured => cores == conditions.cores,
             // Such a sweep really ran, with one client, on the cores that the process had.

@@ -64,7 +64,7 @@ pub struct Recommendation {
     pub likely_dop: Option<u32>,
     pub limit: Limit,
     pub per_table: Option<PerTable>,
-    pub trial: Option<contest::Trial>,
+    pub trial: Option<contest::RedistributionTrial>,
 }
 
 impl StatementConclusion<'_> {

@@ -34,6 +34,12 @@ pub struct WhatIf {
     pub grow: Option<f64>,
 }
 
+impl WhatIf {
+    pub fn changes_nothing(&self) -> bool {
+        self.like.is_none() && self.grow.is_none_or(|grow| grow == 1.0)
+    }
+}
+
 /// A server's costs, and what the user called them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Like {

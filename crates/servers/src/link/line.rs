@@ -1,7 +1,8 @@
 //! A bare connection that never keeps pxtune waiting for good: its statements stop on Ctrl-C or at their time limit,
 //! and a server that has frozen is given up.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,9 @@ pub struct Route {
     pub interrupt: Arc<AtomicBool>,
     /// A statement's time limit. After it, pxtune checks whether the server is still alive.
     pub patience: Option<Duration>,
+    pub warn: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Of earlier connections, which need not be told again.
+    pub caveats_told: Arc<Mutex<HashSet<String>>>,
 }
 
 /// How long a statement may take.
@@ -62,12 +66,18 @@ impl Route {
                 return Err(Refused::Interrupted);
             }
             match connecting.recv_timeout(POLL) {
-                Ok(outcome) => return outcome,
+                Ok(outcome) => return outcome.inspect(|connected| self.tell(&connected.caveats)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(Refused::Other("its driver failed".into())),
             }
         }
         Err(Refused::NoAnswer)
+    }
+
+    /// Any connection may be weaker than the first, as when a balancer leads it to another node.
+    fn tell(&self, caveats: &[String]) {
+        let mut told = self.caveats_told.lock().unwrap_or_else(PoisonError::into_inner);
+        caveats.iter().filter(|caveat| told.insert(caveat.to_string())).for_each(|caveat| (self.warn)(caveat));
     }
 
     /// The same route, for work that Ctrl-C must not stop.

@@ -33,7 +33,7 @@ pub enum SetUp {
     Rollback,
     /// Makes or fills scratch objects.
     Scratch,
-    /// Not sent: what a dump says of locks and character sets, or a bare ANALYZE, which would cover every schema.
+    /// Not sent: what a dump says of locks and character sets, or PostgreSQL's ANALYZE and VACUUM, which may cover every schema.
     Needless,
 }
 

@@ -67,7 +67,7 @@ impl Session {
             }
             None => Arc::new(|address| address.dialect.connect(address)),
         };
-        let mut route = Route { address, connector, interrupt: options.interrupt.clone(), patience: options.timeout };
+        let mut route = Route { address, connector, interrupt: options.interrupt.clone(), patience: options.timeout, warn: options.warn.clone(), caveats_told: Arc::default() };
         let mut connected = route.connect();
         if matches!(connected, Err(Refused::Credentials(_)))
             && route.address.password.is_none()
@@ -81,9 +81,6 @@ impl Session {
             connected = route.connect();
         }
         let connected = connected.map_err(|refused| refused.explained(&route.address))?;
-        for caveat in &connected.caveats {
-            (options.warn)(caveat);
-        }
         let mut link = Link::new(route, connected.driver);
         Ok(Self {
             server: link.dialect().recognise(&mut link)?,
@@ -200,9 +197,9 @@ impl Session {
         Ok(subject.traces().into_iter().chain(warnings).collect())
     }
 
-    /// Whether the prepared tables are the user's own, which others may be changing.
-    pub fn has_live_tables(&self) -> bool {
-        self.scratch.is_none() || self.subjects.values().flatten().any(|subject| subject.is_live)
+    /// Whether the statement reads the user's own tables, which others may be changing.
+    pub fn has_live_tables(&self, name: &str) -> bool {
+        self.scratch.is_none() || self.subjects.get(name).into_iter().flatten().any(|subject| subject.is_live)
     }
 
     /// How to let this many workers run at once, as text to paste.

@@ -21,6 +21,7 @@ mod window;
 mod window_frame;
 mod window_sorts;
 
+pub(crate) use names::same_name;
 use std::collections::HashMap;
 
 use itertools::Itertools;

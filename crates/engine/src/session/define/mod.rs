@@ -14,6 +14,7 @@ use sqlparser::ast::Ident;
 
 use super::{Reply, Session};
 use crate::error::{Error, Result};
+use crate::plan::bind::same_name;
 use crate::exec;
 use crate::storage::{Catalog, Table};
 use pxtune_plan::profile::Profile;
@@ -221,10 +222,6 @@ fn key_columns(def: &TableDef, names: &[Ident]) -> Result<Vec<usize>> {
         positions.push(position);
     }
     Ok(positions)
-}
-
-fn same_name(left: &str, right: &str) -> bool {
-    left.to_lowercase() == right.to_lowercase()
 }
 
 fn invalid(place: &Ident, message: impl Into<String>) -> Error {

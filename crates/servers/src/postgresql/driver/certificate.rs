@@ -13,7 +13,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootC
 use x509_cert::Certificate;
 use x509_cert::der::oid::db::{rfc4519, rfc5912};
 use x509_cert::der::{Decode, Encode};
-use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
+use x509_cert::ext::pkix::{BasicConstraints, KeyUsage, NameConstraints, SubjectAltName};
 
 use crate::address::{Tls, Trust};
 
@@ -23,7 +23,7 @@ const LONGEST_CHAIN: usize = 5;
 #[derive(Debug)]
 pub struct Verifier {
     wanted: Trust,
-    /// What the last certificate earned.
+    /// What the server's certificate earned.
     pub earned: OnceLock<Trust>,
     roots: RootCertStore,
     /// Those of the roots that the user's own file holds.
@@ -79,11 +79,14 @@ impl Verifier {
                 && signature_holds(issuer, self.algorithms.all, &signed, subject.signature.raw_bytes())
         };
         let may_issue = |root: &Certificate| root == own || is_authority(root) || has_no_extensions(root);
-        let issuer_of =
-            |subject: &&Certificate| others.iter().find(|other| is_authority(other) && has_signed(other, subject));
-        std::iter::successors(Some(own), issuer_of)
-            .take(LONGEST_CHAIN)
-            .any(|link| self.own_roots.iter().any(|root| may_issue(root) && has_signed(root, link)))
+        // Each link of the chain, with the number of authorities from it down to the server's own certificate.
+        let issuer_of = |&(subject, depth): &(&Certificate, usize)| {
+            let issuer = others.iter().find(|other| is_authority(other) && may_sign(other, depth) && has_signed(other, subject));
+            issuer.map(|issuer| (issuer, depth + 1))
+        };
+        std::iter::successors(Some((own, 0)), issuer_of).take(LONGEST_CHAIN).any(|(link, depth)| {
+            self.own_roots.iter().any(|root| may_issue(root) && (root == own || may_sign(root, depth)) && has_signed(root, link))
+        })
     }
 
     /// The library's own check cannot read the key of a version 1 certificate.
@@ -170,6 +173,14 @@ fn has_no_extensions(certificate: &Certificate) -> bool {
 
 fn is_authority(certificate: &Certificate) -> bool {
     matches!(certificate.tbs_certificate.get(), Ok(Some((_, BasicConstraints { ca: true, .. }))))
+}
+
+/// Whether its key usage and path length let it sign a certificate that has so many authorities below it.
+fn may_sign(authority: &Certificate, authorities_below: usize) -> bool {
+    let fields = &authority.tbs_certificate;
+    let longest = fields.get::<BasicConstraints>().ok().flatten().and_then(|(_, limits)| limits.path_len_constraint);
+    fields.get::<KeyUsage>().is_ok_and(|usage| usage.is_none_or(|(_, usage)| usage.key_cert_sign()))
+        && longest.is_none_or(|longest| authorities_below <= longest.into())
 }
 
 fn is_current(certificate: &Certificate, now: UnixTime) -> bool {

@@ -39,6 +39,9 @@ impl CancelKey {
         let mut wire = self.endpoint.connect()?;
         if let Some(encryption) = &self.encryption {
             wire = wire.encrypt(encryption)?;
+            if !wire.is_encrypted {
+                return Err(io::Error::other("the server no longer offers TLS"));
+            }
         }
         frontend::cancel_request(self.process, self.secret, &mut wire.outgoing);
         wire.send()?;
@@ -66,12 +69,22 @@ pub fn log_in(address: &Address) -> Result<LoggedIn, Refused> {
     if let Some(directory) = &address.socket {
         return at_any(address, vec![Endpoint::Socket(socket_in(directory))]);
     }
-    let local = SOCKET_DIRECTORIES.map(socket_in).into_iter().find(|socket| !address.names_host && socket.exists());
-    // Where the socket admits only the system's own users, a password still works over TCP.
-    if let Some(Ok(logged_in)) = local.map(|socket| at_any(address, vec![Endpoint::Socket(socket)])) {
-        return Ok(logged_in);
+    // Any local user may have made a socket in /tmp, so none is guessed at where the server is to prove who it is.
+    let may_guess = !address.names_host && tls_usage(address) != TlsUse::Always;
+    let local = SOCKET_DIRECTORIES.map(socket_in).into_iter().find(|socket| may_guess && socket.exists());
+    let over_tcp = || at_any(address, Endpoint::resolve(&address.host, address.port).map_err(|error| Refused::Other(error.to_string()))?);
+    match local.map(|socket| at_any(address, vec![Endpoint::Socket(socket)])) {
+        Some(Ok(logged_in)) => Ok(logged_in),
+        Some(Err(refused @ Refused::Credentials(_))) => over_tcp().map_err(|_| refused),
+        // Where the socket admits only the system's own users, a password still works over TCP.
+        Some(Err(_)) | None => over_tcp(),
     }
-    at_any(address, Endpoint::resolve(&address.host, address.port).map_err(|error| Refused::Other(error.to_string()))?)
+}
+
+/// Channel binding needs TLS.
+fn tls_usage(address: &Address) -> TlsUse {
+    let needs_tls = address.parameter("channel_binding") == Some("require") && address.tls.usage != TlsUse::Never;
+    if needs_tls { TlsUse::Always } else { address.tls.usage }
 }
 
 fn at_any(address: &Address, endpoints: Vec<Endpoint>) -> Result<LoggedIn, Refused> {
@@ -87,7 +100,7 @@ fn at_any(address: &Address, endpoints: Vec<Endpoint>) -> Result<LoggedIn, Refus
 }
 
 fn at(address: &Address, endpoint: &Endpoint) -> Result<LoggedIn, Setback> {
-    let usage = if matches!(endpoint, Endpoint::Socket(_)) { TlsUse::Never } else { address.tls.usage };
+    let usage = if matches!(endpoint, Endpoint::Socket(_)) { TlsUse::Never } else { tls_usage(address) };
     let wants_tls = usage >= TlsUse::IfOffered;
     match (attempt(address, endpoint, wants_tls), usage) {
         (Err(Setback::Rejected(_)), TlsUse::IfDemanded) => attempt(address, endpoint, true),

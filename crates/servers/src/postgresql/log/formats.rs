@@ -16,7 +16,7 @@ const MOST_RECORD_BYTES: u64 = 32 << 20;
 const START_BYTES: u64 = 2 << 20;
 
 #[derive(Default)]
-pub struct Entry<'a> {
+pub struct LogEntry<'a> {
     pub message: &'a str,
     pub detail: &'a str,
     /// 0 if the log does not tell.
@@ -34,7 +34,7 @@ enum Format {
 }
 
 /// Shows `visit` each entry of the level LOG. Returns warnings.
-pub fn read(mut log: Log, mut visit: impl FnMut(Entry)) -> Result<Vec<String>, String> {
+pub fn read(mut log: Log, mut visit: impl FnMut(LogEntry)) -> Result<Vec<String>, String> {
     let unreadable = |error: io::Error| format!("cannot read {}: {error}", log.name);
     let mut start = Vec::new();
     log.bytes.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(unreadable)?;
@@ -144,13 +144,13 @@ impl OpenEntry {
     }
 
     /// The usual settings of log_line_prefix write `[pid]`, and `user@database` or `db=database`.
-    fn entry(&self) -> Entry<'_> {
+    fn entry(&self) -> LogEntry<'_> {
         let prefix = self.prefix.as_str();
         let process = prefix.split('[').skip(1).find_map(|part| part.split_once(']')?.0.parse().ok());
         let after = |start: &str| prefix.rsplit_once(start)?.1.split([' ', ',', ':', '[', '/', '(', ']']).next();
         // log_error_verbosity = verbose puts the SQLSTATE first.
         let message = self.message.strip_prefix("00000: ").unwrap_or(&self.message);
-        Entry {
+        LogEntry {
             message,
             detail: &self.detail,
             process: process.unwrap_or(0),
@@ -162,7 +162,7 @@ impl OpenEntry {
 }
 
 /// The server puts a tab before each further line of a message, so no statement can forge an entry.
-fn read_stderr(mut bytes: impl BufRead, visit: &mut impl FnMut(Entry)) -> io::Result<()> {
+fn read_stderr(mut bytes: impl BufRead, visit: &mut impl FnMut(LogEntry)) -> io::Result<()> {
     let (mut line, mut open) = (Vec::new(), None::<OpenEntry>);
     while let Some(is_cut) = read_line(&mut bytes, &mut line)? {
         let line = text(&line);
@@ -193,7 +193,7 @@ fn read_stderr(mut bytes: impl BufRead, visit: &mut impl FnMut(Entry)) -> io::Re
     Ok(())
 }
 
-fn read_csv(bytes: impl Read, visit: &mut impl FnMut(Entry), damage: &mut Damage) -> io::Result<()> {
+fn read_csv(bytes: impl Read, visit: &mut impl FnMut(LogEntry), damage: &mut Damage) -> io::Result<()> {
     // The columns of "Using CSV-Format Log Output" in the manual.
     const DATABASE: usize = 2;
     const PROCESS: usize = 3;
@@ -219,7 +219,7 @@ fn read_csv(bytes: impl Read, visit: &mut impl FnMut(Entry), damage: &mut Damage
         } else if &record[LEVEL] == b"LOG" {
             let field =
                 |at: usize| record.get(at).map_or("".into(), |field| text(&field[..field.len().min(MOST_ENTRY_BYTES)]));
-            visit(Entry {
+            visit(LogEntry {
                 message: &field(MESSAGE),
                 detail: &field(DETAIL),
                 process: field(PROCESS).parse().unwrap_or(0),
@@ -232,7 +232,7 @@ fn read_csv(bytes: impl Read, visit: &mut impl FnMut(Entry), damage: &mut Damage
     Ok(())
 }
 
-fn read_json(mut bytes: impl BufRead, visit: &mut impl FnMut(Entry), damage: &mut Damage) -> io::Result<()> {
+fn read_json(mut bytes: impl BufRead, visit: &mut impl FnMut(LogEntry), damage: &mut Damage) -> io::Result<()> {
     let (mut line, mut number) = (Vec::new(), 0);
     while read_line(&mut bytes, &mut line)?.is_some() {
         number += 1;
@@ -244,7 +244,7 @@ fn read_json(mut bytes: impl BufRead, visit: &mut impl FnMut(Entry), damage: &mu
         };
         let field = |name: &str| entry[name].as_str().unwrap_or_default();
         if field("error_severity") == "LOG" {
-            visit(Entry {
+            visit(LogEntry {
                 message: field("message"),
                 detail: field("detail"),
                 process: entry["pid"].as_u64().unwrap_or(0),

@@ -9,7 +9,7 @@ use pxtune_sql::{Kind, Quoting, recorded};
 
 use crate::Failure;
 use crate::history::{History, Log, PastStatement, is_marked, ranked};
-use formats::Entry;
+use formats::LogEntry;
 use tally::Tally;
 
 const QUOTING: Quoting = Quoting::PostgreSql;
@@ -59,7 +59,7 @@ fn tally(log: Log, database: Option<&str>, wanted: Option<HashSet<u64>>) -> Resu
 }
 
 /// The messages are those of src/backend/tcop/postgres.c.
-fn add(entry: &Entry, tally: &mut Tally) {
+fn add(entry: &LogEntry, tally: &mut Tally) {
     let timed = entry.message.strip_prefix("duration: ").and_then(|rest| rest.split_once(" ms"));
     let seconds = timed.and_then(|(number, _)| number.parse::<f64>().ok()).map(|milliseconds| milliseconds / 1e3);
     let seconds = seconds.filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
@@ -74,7 +74,7 @@ fn add(entry: &Entry, tally: &mut Tally) {
     }
     let text = if text.trim_end().trim_end_matches(';').contains(';') { only_tunable(text) } else { text };
     let is_own = is_marked(text) || entry.application.starts_with("pxtune");
-    let execution = |text, values| tally::Execution {
+    let execution = |text, values| tally::LoggedExecution {
         text,
         values,
         seconds,

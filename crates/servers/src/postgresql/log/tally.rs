@@ -14,7 +14,7 @@ const ENTRY_BYTES: usize = 400;
 /// More than a server has at once.
 const MOST_PROCESSES: usize = 50_000;
 
-pub struct Execution<'a> {
+pub struct LoggedExecution<'a> {
     pub text: &'a str,
     pub values: Values<'a>,
     pub seconds: Option<f64>,
@@ -58,7 +58,7 @@ impl Kept {
     }
 
     /// Takes the execution's text and values if it can be run, and is clearly nearer to the mean time than the kept one.
-    fn consider(&mut self, execution: &Execution) {
+    fn consider(&mut self, execution: &LoggedExecution) {
         let distance =
             |seconds: Option<f64>| seconds.map_or(f64::INFINITY, |own| (own - self.statement.mean_seconds()).abs());
         if self.can_run && distance(execution.seconds) >= 0.9 * distance(self.example_seconds) {
@@ -89,7 +89,7 @@ impl Tally {
         Self { wanted, ..Self::default() }
     }
 
-    pub fn add(&mut self, process: u64, execution: Execution) {
+    pub fn add(&mut self, process: u64, execution: LoggedExecution) {
         self.untimed.remove(&process);
         let key = (recorded::fingerprint(execution.text, QUOTING), execution.is_own);
         if self.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&key.0)) {
