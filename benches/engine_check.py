@@ -44,7 +44,9 @@ def scaling(driver: str, scale: float, runs: int) -> None:
 
 def filled_against_empty(engine: Pxtune, runs: int) -> float:
     def rows(copy: int) -> str:
-        values = f"l_orderkey, l_linenumber + {10 * copy}, l_partkey, l_quantity, l_extendedprice, l_shipdate, l_shipmode"
+        values = (
+            f"l_orderkey, l_linenumber + {10 * copy}, l_partkey, l_quantity, l_extendedprice, l_shipdate, l_shipmode"
+        )
         return f"SELECT {values} FROM lineitem WHERE l_shipdate < DATE '1993-01-01'"
 
     insert = partial(engine.seconds, f"INSERT INTO lineitem_archive {rows(0)}", CORES)
@@ -94,7 +96,11 @@ def chain_of_foreign_keys(count: int) -> str:
 
 def scripts(driver: str, scale: float, runs: int) -> None:
     """Set-up scripts of many small statements, at one size and at ten times that."""
-    writers: list[tuple[Callable[[int], str], int]] = [(one_row_inserts, 400), (updates_by_key, 2000), (chain_of_foreign_keys, 200)]
+    writers: list[tuple[Callable[[int], str], int]] = [
+        (one_row_inserts, 400),
+        (updates_by_key, 2000),
+        (chain_of_foreign_keys, 200),
+    ]
     engine = Pxtune(driver, "standard", 0.001)
 
     def load(path: Path) -> float:
@@ -108,7 +114,9 @@ def scripts(driver: str, scale: float, runs: int) -> None:
             for path, size in zip(paths.values(), (count, 10 * count), strict=True):
                 path.write_text(write(size) + "\n-- name: last\nSELECT 1;\n")
             took = interleave({size: partial(load, path) for size, path in paths.items()}, min(runs, 3))
-            print(f"{write.__name__}: {took['small']:.2f} to {took['large']:.2f} s, {took['large'] / took['small']:.1f} times")
+            print(
+                f"{write.__name__}: {took['small']:.2f} to {took['large']:.2f} s, {took['large'] / took['small']:.1f} times"
+            )
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ use pxtune_servers::{History, PastStatement};
 use pxtune_sql::recorded::{self, Flaw};
 use pxtune_sql::{self as sql, Kind, Quoting, parameters};
 
-pub use schema::{Loading, CapturedTable};
+pub use schema::{CapturedTable, Loading};
 
 const LONGEST_TABLE_IN_NAME: usize = 30;
 

@@ -81,7 +81,8 @@ impl Capture {
             let before: Vec<_> = words.windows(2).filter(|pair| pair[1] == name).map(|pair| &pair[0]).collect();
             !before.is_empty() && before.iter().all(|word| *word == "into")
         };
-        let columns = |table: &CapturedTable| session.catalog.table(&table.name).map_or(0, |stored| stored.def.columns.len());
+        let columns =
+            |table: &CapturedTable| session.catalog.table(&table.name).map_or(0, |stored| stored.def.columns.len());
         let loaded = tables.iter().filter(|table| !is_only_inserted_into(table));
         let values: f64 = loaded.map(|table| table.production_rows() as f64 * columns(table) as f64).sum();
         let share = (MOST_VALUES / values).min(1.0);

@@ -9,7 +9,7 @@ use pxtune_sql::{Kind, Quoting, parameters};
 use serde_json::json;
 
 use super::words::{count, percent, seconds};
-use crate::capture::{Capture, Captured, LeftOut, Loading, WhyLeftOut, CapturedTable};
+use crate::capture::{Capture, Captured, CapturedTable, LeftOut, Loading, WhyLeftOut};
 
 const PRIVATE: &str =
     "The statements hold real values from production, which may be private; read the file before you share it.";

@@ -12,8 +12,8 @@ use crate::cli::{Format, Status, print};
 use crate::machine::{self, CoreTime};
 use crate::report;
 use crate::sweep::{self, Discard, Host, NextRun, Settings};
-use crate::targets::{Target, builtin};
 use crate::targets::server::ServerTarget;
+use crate::targets::{Target, builtin};
 use crate::workload::{DataOptions, Workload};
 
 const PREFACE: [&str; 4] = [

@@ -17,7 +17,7 @@ use itertools::Itertools;
 use pxtune_advisor::fit::{Axis, Measure, Origin, Timings};
 
 use super::table::{Row, Table};
-use cells::{Count, CellValue};
+use cells::{CellValue, Count};
 use columns::Values;
 
 pub const MAX_BYTES: u64 = 16 << 20;

@@ -39,7 +39,9 @@ impl Passwords {
     pub fn find(command: &str) -> Self {
         let places = PLACES.iter().map(|place| Regex::new(place).expect("the pattern is valid")).collect_vec();
         let found = places.iter().flat_map(|place| place.captures_iter(command)).filter_map(|found| found.get(1));
-        let found = found.filter(|password| is_literal(command, password)).map(|text| text.as_str().trim_matches(['\'', '"']).into());
+        let found = found
+            .filter(|password| is_literal(command, password))
+            .map(|text| text.as_str().trim_matches(['\'', '"']).into());
         Self { found: found.collect(), places }
     }
 

@@ -153,6 +153,9 @@ fn another_sweeps_measurements_in_the_folder_move_aside() {
         advised(&job, "out --out other");
     }
     let read = |name: &str| std::fs::read_to_string(job.path(name)).unwrap();
-    assert_eq!([read("other/measurements.jsonl"), read("other/earlier-1/measurements.jsonl")], [MEASUREMENTS, "of another sweep\n"]);
+    assert_eq!(
+        [read("other/measurements.jsonl"), read("other/earlier-1/measurements.jsonl")],
+        [MEASUREMENTS, "of another sweep\n"]
+    );
     assert!(!job.path("other/earlier-2").exists());
 }

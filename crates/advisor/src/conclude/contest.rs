@@ -77,7 +77,9 @@ pub(super) fn trial(view: &View, timed: &[Timed], choice: &Choice) -> Option<Red
         ContestAim::Cure(code) => Some((contest, code)),
         ContestAim::FewerWorkers => None,
     })?;
-    let Standing::Won { ratio } = standing(view, contest) else { return Some(RedistributionTrial { code, winner: None }) };
+    let Standing::Won { ratio } = standing(view, contest) else {
+        return Some(RedistributionTrial { code, winner: None });
+    };
     let seconds = timed.iter().find(|timed| timed.at.dop == contest.dop)?.seconds * ratio;
     let winner = Redistribution {
         hint: contest.hint.clone(),

@@ -18,7 +18,7 @@ use crate::measurements::{Conditions, Ending, Measurements, Undo};
 use crate::model::{Prices, WhatIf, advise_by_size};
 use crate::record::{Basis, CoresAdvice, ShapeAdvice, SizeAdvice};
 use crate::shapes::advise_shapes;
-pub use contest::{Standing, RedistributionTrial, standing};
+pub use contest::{RedistributionTrial, Standing, standing};
 pub use findings::{JoinFault, join_faults};
 pub use job::goal_of_a_step;
 pub use limit::{Bottleneck, Limit, NextStep, Pacer};

@@ -67,7 +67,14 @@ impl Session {
             }
             None => Arc::new(|address| address.dialect.connect(address)),
         };
-        let mut route = Route { address, connector, interrupt: options.interrupt.clone(), patience: options.timeout, warn: options.warn.clone(), caveats_told: Arc::default() };
+        let mut route = Route {
+            address,
+            connector,
+            interrupt: options.interrupt.clone(),
+            patience: options.timeout,
+            warn: options.warn.clone(),
+            caveats_told: Arc::default(),
+        };
         let mut connected = route.connect();
         if matches!(connected, Err(Refused::Credentials(_)))
             && route.address.password.is_none()

@@ -81,11 +81,14 @@ impl Verifier {
         let may_issue = |root: &Certificate| root == own || is_authority(root) || has_no_extensions(root);
         // Each link of the chain, with the number of authorities from it down to the server's own certificate.
         let issuer_of = |&(subject, depth): &(&Certificate, usize)| {
-            let issuer = others.iter().find(|other| is_authority(other) && may_sign(other, depth) && has_signed(other, subject));
+            let issuer =
+                others.iter().find(|other| is_authority(other) && may_sign(other, depth) && has_signed(other, subject));
             issuer.map(|issuer| (issuer, depth + 1))
         };
         std::iter::successors(Some((own, 0)), issuer_of).take(LONGEST_CHAIN).any(|(link, depth)| {
-            self.own_roots.iter().any(|root| may_issue(root) && (root == own || may_sign(root, depth)) && has_signed(root, link))
+            self.own_roots
+                .iter()
+                .any(|root| may_issue(root) && (root == own || may_sign(root, depth)) && has_signed(root, link))
         })
     }
 

@@ -72,7 +72,12 @@ pub fn log_in(address: &Address) -> Result<LoggedIn, Refused> {
     // Any local user may have made a socket in /tmp, so none is guessed at where the server is to prove who it is.
     let may_guess = !address.names_host && tls_usage(address) != TlsUse::Always;
     let local = SOCKET_DIRECTORIES.map(socket_in).into_iter().find(|socket| may_guess && socket.exists());
-    let over_tcp = || at_any(address, Endpoint::resolve(&address.host, address.port).map_err(|error| Refused::Other(error.to_string()))?);
+    let over_tcp = || {
+        at_any(
+            address,
+            Endpoint::resolve(&address.host, address.port).map_err(|error| Refused::Other(error.to_string()))?,
+        )
+    };
     match local.map(|socket| at_any(address, vec![Endpoint::Socket(socket)])) {
         Some(Ok(logged_in)) => Ok(logged_in),
         Some(Err(refused @ Refused::Credentials(_))) => over_tcp().map_err(|_| refused),
