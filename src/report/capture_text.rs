@@ -32,8 +32,9 @@ pub fn warnings(capture: &Capture) -> Vec<String> {
             names.iter().join(", ") + if names.len() == 1 { " is" } else { " are" }
         ));
     }
-    let missing =
-        |table: &Table| Some(format!("the table {} is left out: {}", table.name, table.definition.as_ref().err()?));
+    let missing = |table: &CapturedTable| {
+        Some(format!("the table {} is left out: {}", table.name, table.definition.as_ref().err()?))
+    };
     warnings.extend(capture.tables.iter().flatten().filter_map(missing));
     if capture.statements.is_empty() {
         warnings.push(format!(

@@ -83,6 +83,7 @@ fn joins_find_every_key_however_far_apart_the_keys_lie() {
                  FROM ks JOIN facts USING (k) GROUP BY kind ORDER BY kind"
             );
             assert_at_each_dop(&script, &join, &expected);
+            assert_at_each_dop(&script, &join.replace("LEADING", "PX_JOIN_FILTER(facts) LEADING"), &expected);
         }
     }
 }
@@ -98,6 +99,14 @@ fn a_row_that_the_filter_drops_adds_nothing_and_raises_no_error() {
     let query = "SELECT /*+ {hint} */ divisor, SUM(k), MAX(divisor * 4000000000000000000) FROM facts WHERE divisor < 3
                  GROUP BY divisor ORDER BY divisor";
     assert_at_each_dop(&script, query, &kept.iter().map(total).sorted().collect_vec());
+}
+
+#[test]
+fn thousands_of_groups_are_told_apart() {
+    let (_folder, script, facts) = tables(45);
+    let sizes = facts.iter().counts_by(|fact| (fact.key, fact.divisor));
+    let query = "SELECT /*+ {hint} */ COUNT(*), SUM(n * n) FROM (SELECT COUNT(*) n FROM facts GROUP BY k, divisor) x";
+    assert_at_each_dop(&script, query, &[format!("{}|{}", sizes.len(), sizes.values().map(|n| n * n).sum::<usize>())]);
 }
 
 #[test]

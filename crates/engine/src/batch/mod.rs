@@ -24,7 +24,7 @@ pub use builder::{BatchBuilder, ColumnBuilder};
 pub use equal::{mark_unequal, rows_equal};
 pub use hash::{Purpose, checksum, hash_bytes, hash_rows, mix, pick_for_rows};
 pub use lanes::{INLINE_BYTES, Lanes, array_of};
-pub use prefetch::{ROWS_AHEAD, prefetch};
+pub use prefetch::{ROWS_AHEAD, is_cached, prefetch};
 pub use select::{KeptRows, concat, gather, interleave, take, take_or_null};
 pub use sort_keys::SortKeys;
 pub use vector::vectorised;

@@ -16,4 +16,5 @@ pub mod parallel;
 pub mod serial;
 pub mod window;
 
+pub(crate) use bind::same_name;
 pub use bind::{implicit_default, names_sequence};

@@ -7,7 +7,7 @@ use arrow_schema::DataType;
 use hashbrown::HashTable;
 use itertools::{Itertools, izip};
 
-use crate::batch::{ColumnBuilder, Lanes, Purpose, hash_bytes, mix, vectorised};
+use crate::batch::{ColumnBuilder, Lanes, Purpose, ROWS_AHEAD, hash_bytes, is_cached, mix, prefetch, vectorised};
 
 /// A value that fits in 63 bits is coded as itself, doubled. NULL is 1; other odd words number the values that do not fit.
 const NULL_CODE: u64 = 1;
@@ -178,13 +178,26 @@ impl Groups {
     }
 
     /// The groups that are in the first slot looked at, which is most. The loop changes nothing, so rows overlap in it.
-    fn at_first_try<const WIDTH: usize>(&self, keys: impl Iterator<Item = [u64; WIDTH]>) -> Vec<u32> {
+    fn at_first_try<const WIDTH: usize>(&self, keys: impl Iterator<Item = [u64; WIDTH]> + Clone) -> Vec<u32> {
         let (slots, (known, _)) = (self.slots.as_slice(), self.words.as_chunks::<WIDTH>());
-        let group = |key: [u64; WIDTH]| {
-            let group = (slots[Purpose::Bucket.pick(hash_words(&key), slots.len())] as u32).wrapping_sub(1);
+        let place = |key: &[u64; WIDTH]| Purpose::Bucket.pick(hash_words(key), slots.len());
+        let checked = |key: [u64; WIDTH], group: u32| {
             if known.get(group as usize).is_some_and(|known| same(known, &key)) { group } else { UNKNOWN }
         };
-        keys.map(group).collect()
+        if is_cached(slots) {
+            return keys.map(|key| checked(key, (slots[place(&key)] as u32).wrapping_sub(1))).collect();
+        }
+        // A pass for each of the two lookups lets many cache misses overlap. The hash in a slot spares most second ones.
+        let hashes = keys.clone().map(|key| hash_words(&key)).collect_vec();
+        let candidate = |(row, hash): (usize, &u64)| {
+            if let Some(later) = hashes.get(row + ROWS_AHEAD) {
+                prefetch(slots, Purpose::Bucket.pick(*later, slots.len()));
+            }
+            let slot = slots[Purpose::Bucket.pick(*hash, slots.len())];
+            if slot >> 32 == hash & 0xFFFF_FFFF { (slot as u32).wrapping_sub(1) } else { UNKNOWN }
+        };
+        let candidates = hashes.iter().enumerate().map(candidate).collect_vec();
+        keys.zip(candidates).map(|(key, group)| checked(key, group)).collect()
     }
 
     fn group(&mut self, words: &[u64], row: u32, firsts: &mut Vec<u32>) -> u32 {
@@ -210,7 +223,12 @@ impl Groups {
         self.slots[at] = hash << 32 | self.count as u64;
         if self.count * 2 > self.slots.len() {
             self.slots = vec![0; self.slots.len() * if self.count < 1 << 20 { 4 } else { 2 }];
-            for (hash, number) in self.words.chunks_exact(words.len()).map(hash_words).zip(1..) {
+            let keys = self.words.chunks_exact(words.len());
+            let mut later_keys = keys.clone().skip(ROWS_AHEAD);
+            for (hash, number) in keys.map(hash_words).zip(1..) {
+                if let Some(later) = later_keys.next() {
+                    prefetch(&self.slots, Purpose::Bucket.pick(hash_words(later), self.slots.len()));
+                }
                 let mut at = Purpose::Bucket.pick(hash, self.slots.len());
                 while self.slots[at] != 0 {
                     at = (at + 1) & (self.slots.len() - 1);

@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray};
 use arrow_buffer::BooleanBuffer;
 use itertools::Itertools;
+use memchr::memmem::Finder;
 
 use super::{extent, text_at};
 use crate::error::{Error, Result};
@@ -32,8 +33,11 @@ pub fn like(arguments: &[ArrayRef]) -> Result<ArrayRef> {
 /// The pieces between a pattern's `%` signs.
 struct Pattern(Vec<PatternPiece>);
 
-/// The literal runs between a piece's `_` signs.
-struct PatternPiece(Vec<String>);
+struct PatternPiece {
+    /// The literal runs between its `_` signs.
+    runs: Vec<String>,
+    first_run: Finder<'static>,
+}
 
 impl Pattern {
     fn new(pattern: &str, escape: Option<char>) -> Self {
@@ -45,14 +49,14 @@ impl Pattern {
                 '_' | '%' => {
                     runs.push(std::mem::take(&mut run));
                     if c == '%' {
-                        pieces.push(PatternPiece(std::mem::take(&mut runs)));
+                        pieces.push(PatternPiece::new(std::mem::take(&mut runs)));
                     }
                 }
                 _ => run.push(c),
             }
         }
         runs.push(run);
-        pieces.push(PatternPiece(runs));
+        pieces.push(PatternPiece::new(runs));
         Self(pieces)
     }
 
@@ -69,26 +73,29 @@ impl Pattern {
 }
 
 impl PatternPiece {
+    fn new(runs: Vec<String>) -> Self {
+        Self { first_run: Finder::new(&runs[0]).into_owned(), runs }
+    }
+
     fn strip_start<'a>(&self, text: &'a str) -> Option<&'a str> {
-        self.0[1..]
+        self.runs[1..]
             .iter()
-            .try_fold(after(text, &self.0[0])?, |rest, run| after(rest.strip_prefix(|_: char| true)?, run))
+            .try_fold(after(text, &self.runs[0])?, |rest, run| after(rest.strip_prefix(|_: char| true)?, run))
     }
 
     fn strip_end<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let (last, runs) = self.0.split_last()?;
+        let (last, runs) = self.runs.split_last()?;
         runs.iter().rev().try_fold(before(text, last)?, |rest, run| before(rest.strip_suffix(|_: char| true)?, run))
     }
 
     fn skip_past<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let run = self.0[0].as_str();
-        // `contains` is vectorised, and turns most rows away before a search for the place.
-        if !text.contains(run) {
-            return None;
-        }
-        match run.chars().next() {
-            Some(first) => text.match_indices(first).find_map(|(start, _)| self.strip_start(&text[start..])),
-            None => (0..=text.len()).find_map(|start| self.strip_start(text.get(start..)?)),
+        let mut from = 0;
+        loop {
+            let start = from + self.first_run.find(text.as_bytes().get(from..)?)?;
+            if let Some(rest) = text.get(start..).and_then(|text| self.strip_start(text)) {
+                return Some(rest);
+            }
+            from = start + 1;
         }
     }
 }

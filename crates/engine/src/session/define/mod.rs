@@ -15,7 +15,7 @@ use sqlparser::ast::Ident;
 use super::{Reply, Session};
 use crate::error::{Error, Result};
 use crate::exec;
-use crate::plan::bind::same_name;
+use crate::plan::same_name;
 use crate::storage::{Catalog, Table};
 use pxtune_plan::profile::Profile;
 use pxtune_sql::schema::{TableDef, Trigger, TriggerEvent};
