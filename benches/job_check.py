@@ -72,19 +72,28 @@ class Connection:
         return str(self.process.stdout.readline())
 
 
-def really_run(pxtune: str, plan: Any) -> float:
+def run_step(connection: Connection, step: Any) -> None:
+    sql = JOBS[step["job"]][step["name"]]
+    enable = "" if sql.startswith("SELECT") else "ENABLE_PARALLEL_DML "
+    reply = connection.ask(sql.format(hint=f"/*+ {enable}PARALLEL({step['dop']}) */"))
+    if "error" in json.loads(reply):
+        raise SystemExit(reply)
+
+
+def really_run(pxtune: str, plan: Any, is_warm: bool) -> float:
     """Each step starts when the plan says, or else as soon as the one before it has ended."""
     connections = {job: Connection(pxtune) for job in JOBS}
+    if is_warm:
+        for step in plan["steps"]:
+            run_step(connections[step["job"]], step)
+        for connection in connections.values():
+            connection.ask("TRUNCATE TABLE stage")
     begun = time.monotonic()
 
     def run(job: str) -> float:
         for step in (step for step in plan["steps"] if step["job"] == job):
             time.sleep(max(0.0, begun + step["start"] - time.monotonic()))
-            sql = JOBS[job][step["name"]]
-            enable = "" if sql.startswith("SELECT") else "ENABLE_PARALLEL_DML "
-            reply = connections[job].ask(sql.format(hint=f"/*+ {enable}PARALLEL({step['dop']}) */"))
-            if "error" in json.loads(reply):
-                raise SystemExit(reply)
+            run_step(connections[job], step)
         return time.monotonic() - begun
 
     with ThreadPoolExecutor() as pool:
@@ -99,9 +108,11 @@ def check_schedule(pxtune: str, folder: Path) -> None:
     rows = []
     for workers in (2, 8):
         plan = output(pxtune, "schedule", *runs, "--workers", workers)
-        real = statistics.median(really_run(pxtune, plan) for _ in range(REAL_RUNS))
-        rows.append([workers, f"{plan['seconds']:.3f}", f"{real:.3f}", f"{plan['seconds'] / real - 1:+.0%}"])
-    table(["workers", "planned seconds", "real seconds", "the plan's error"], rows)
+        for is_warm in (False, True):
+            real = statistics.median(really_run(pxtune, plan, is_warm) for _ in range(REAL_RUNS))
+            process = "has run the job before" if is_warm else "new"
+            rows.append([workers, process, f"{plan['seconds']:.3f}", f"{real:.3f}", f"{plan['seconds'] / real - 1:+.0%}"])
+    table(["workers", "process", "planned seconds", "real seconds", "the plan's error"], rows)
 
 
 def check_speed(pxtune: str, folder: Path) -> None:
