@@ -111,7 +111,9 @@ def check_schedule(pxtune: str, folder: Path) -> None:
         for is_warm in (False, True):
             real = statistics.median(really_run(pxtune, plan, is_warm) for _ in range(REAL_RUNS))
             process = "has run the job before" if is_warm else "new"
-            rows.append([workers, process, f"{plan['seconds']:.3f}", f"{real:.3f}", f"{plan['seconds'] / real - 1:+.0%}"])
+            rows.append(
+                [workers, process, f"{plan['seconds']:.3f}", f"{real:.3f}", f"{plan['seconds'] / real - 1:+.0%}"]
+            )
     table(["workers", "process", "planned seconds", "real seconds", "the plan's error"], rows)
 
 
