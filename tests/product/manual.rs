@@ -19,9 +19,8 @@ const BUILDS_OR_INSTALLS: [&str; 7] =
     ["cargo test", "cargo build", "cargo bench", "cargo install", "cargo fuzz", "pip install", ".ci/run"];
 const BRIEFLY: &str = r#"pxtune() {
     case " $* " in
-        " sweep "*" --runs "*) set -- "$@" --scale 0.01 ;;
-        " sweep "*" --command "*) set -- "$@" --runs 1 ;;
-        " sweep "*" --scale "*) set -- "$@" --runs 1 ;;
+        " sweep --command "*) set -- "$@" --runs 1 ;;
+        " sweep "*" --runs "*) ;;
         " sweep "*) set -- "$@" --runs 1 --scale 0.01 ;;
     esac
     status=0

@@ -93,9 +93,11 @@ fn postgresql_builds_an_index_with_the_workers_that_tuned_sql_asks_for() {
     let server = Server::with_accounts(Engine::PostgreSql);
     let job = "-- The job.\n-- name: build\nCREATE INDEX by_balance ON accounts (balance);\n";
     let ended = server.sweep(job, "--allow-dml --dop 4").with_status(0);
-    let start = ended.saved.find("SET max_parallel_maintenance_workers = 3;\nSET min").unwrap();
+    // The report shows the same settings, without the job's comments.
+    let step = ended.saved.find(&format!("128MB';\n{job}")).unwrap();
+    let start = ended.saved[..step].rfind("SET max_parallel_maintenance_workers = 3;").unwrap();
     let last = "RESET maintenance_work_mem;";
-    let tuned = &ended.saved[start..start + ended.saved[start..].find(last).unwrap() + last.len()];
+    let tuned = &ended.saved[start..step + ended.saved[step..].find(last).unwrap() + last.len()];
     assert_has(tuned, job);
     server.sql(&format!("SET log_min_messages = debug1;\n{tuned}"));
     assert_has(&server.log(), "\"by_balance\" on table \"accounts\" with request for 3 parallel workers");

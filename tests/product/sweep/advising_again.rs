@@ -54,10 +54,10 @@ fn format_1_measurements_answer_other_goals_and_cores() {
     let narrow = advised(&job, "out --max-workers 3");
     assert_eq!((dop(&narrow), &narrow["max_workers"]), (2, &json!(3)));
     let smaller = advised(&job, "out --cores 4");
-    assert_eq!(
-        (dop(&smaller), &smaller["basis"], &smaller["shapes"][0]["rule_dop"]),
-        (4, &json!("projected"), &json!(4))
-    );
+    assert_eq!((&smaller["basis"], &smaller["shapes"][0]["rule_dop"]), (&json!("projected"), &json!(4)));
+    // Eight workers keep four cores busy, so they take a quarter of their CPU time, and the serial parts.
+    let widest = |field: &str| smaller["statements"][0]["points"][3][field].as_f64().unwrap();
+    assert!((0.25..0.3).contains(&(widest("seconds") / widest("cpu_seconds"))), "{}", widest("seconds"));
     assert_eq!(job.saved(), saved);
     assert!(job.path("out/advised-again.html").is_file());
 }

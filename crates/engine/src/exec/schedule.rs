@@ -122,7 +122,7 @@ fn advance(statement: &Arc<RunningStatement>) {
 fn start(statement: &Arc<RunningStatement>, state: &mut State, dfo: usize) -> Result<()> {
     let Some(senders) = state.dfos[dfo].senders.take() else { return Ok(()) };
     let ScheduledDfo { dop, children, .. } = &statement.dfos[dfo];
-    let lease = Lease::new(*dop)?;
+    let lease = Lease::new(*dop, || statement.check())?;
     let mut inputs: Vec<_> =
         children.iter().map(|child| (*child, std::mem::take(&mut state.dfos[*child].receivers).into_iter())).collect();
     lease.run((0..*dop).map(|index| {
@@ -145,7 +145,8 @@ fn work(
     senders: Senders,
 ) {
     let worker = Worker::new(statement, dfo, index, inputs);
-    let result = catch_unwind(AssertUnwindSafe(|| exchange::send(&worker, dfo, &senders)));
+    let result =
+        catch_unwind(AssertUnwindSafe(|| statement.check().and_then(|()| exchange::send(&worker, dfo, &senders))));
     // The failure is recorded before the exchange ends, or its consumer would take the end for success.
     if let Err(error) = result.unwrap_or_else(|_| Err(Error::Internal("a worker panicked".into()))) {
         statement.fail(error);

@@ -43,13 +43,15 @@ static IDLE: Mutex<Vec<Arc<Mailbox>>> = Mutex::new(Vec::new());
 pub struct Lease(Vec<Arc<Mailbox>>);
 
 impl Lease {
-    pub fn new(threads: usize) -> Result<Self> {
+    /// `may_go_on` is asked before each new thread, since hundreds of them take much memory.
+    pub fn new(threads: usize, may_go_on: impl Fn() -> Result<()>) -> Result<Self> {
         let mut lease = {
             let mut idle = IDLE.lock();
             let kept = idle.len().saturating_sub(threads);
             Self(idle.split_off(kept))
         };
         while lease.0.len() < threads {
+            may_go_on()?;
             lease.0.push(spawn().map_err(|cause| Error::NoThreads { workers: threads, cause: cause.to_string() })?);
         }
         Ok(lease)
