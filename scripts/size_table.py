@@ -6,9 +6,9 @@
 Run it after a change to the standard set, the model or workloads/oceanbase-costs.json, and then build again.
 """
 
+import argparse
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,9 +18,9 @@ DOPS = "1,2,3,4,6,8,12,16,24,32,48,64"
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    pxtune = sys.argv[1]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pxtune")
+    pxtune = parser.parse_args().pxtune
     entries = []
     with tempfile.TemporaryDirectory() as out:
         # The model prices rows and not times, so one round will do.

@@ -163,7 +163,10 @@ pub fn seconds_range([low, high]: [f64; 2]) -> String {
 /// A range is too rough for more than two digits.
 fn short_range(ends: [f64; 2]) -> String {
     let decimals = |end: f64| if end < 0.995 { 2 } else { usize::from(end < 9.95) };
-    ends.map(|end| if end.abs() < 1e9 { format!("{end:.*}", decimals(end)) } else { number(end) }).join("–")
+    ends.map(|end| if end.abs() < 1e9 { format!("{end:.*}", decimals(end)) } else { number(end) })
+        .iter()
+        .dedup()
+        .join("–")
 }
 
 /// A point's likely range, or its time where it has none.

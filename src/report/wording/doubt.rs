@@ -1,7 +1,7 @@
 //! Why a verdict is `inconclusive`, and what would settle it.
 
 use itertools::Itertools;
-use pxtune_advisor::goal::Goal;
+use pxtune_advisor::goal::{Goal, Objective};
 use pxtune_advisor::recommend::{CONFIDENCE, CONFIDENCE_FROM_FEW_RUNS, Choice, Doubt};
 
 use crate::report::words::percent;
@@ -57,9 +57,9 @@ pub fn doubt(doubt: Doubt, choice: &Choice, goal: &Goal, timer: Timer) -> String
 fn not_sure_enough(choice: &Choice, goal: &Goal) -> String {
     let needed = choice.needed_confidence();
     format!(
-        "only {} sure to lose less than {} against the best, and a clear verdict takes {}{}",
+        "only {} sure to lose less than {}, and a clear verdict takes {}{}",
         percent((choice.confidence * 100.0).floor() / 100.0),
-        percent(goal.allowed_loss()),
+        allowed_loss(goal),
         percent(needed),
         if needed > CONFIDENCE { " with under five runs" } else { "" },
     )
@@ -68,10 +68,20 @@ fn not_sure_enough(choice: &Choice, goal: &Goal) -> String {
 /// What `clear` and `inconclusive` mean.
 pub fn verdicts(goal: &Goal) -> String {
     format!(
-        "Clear means at least {} sure ({} with under five runs) to lose less than {} against the best DOP. Inconclusive means \
+        "Clear means at least {} sure ({} with under five runs) to lose less than {}. Inconclusive means \
          that the runs cannot promise that.",
         percent(CONFIDENCE),
         percent(CONFIDENCE_FROM_FEW_RUNS),
-        percent(goal.allowed_loss()),
+        allowed_loss(goal),
     )
+}
+
+/// The other goals give up time on purpose, so their loss is not one of time alone.
+pub fn allowed_loss(goal: &Goal) -> String {
+    let best = match goal.objective {
+        Objective::Fastest => "the best",
+        Objective::Balanced => "the best balance of time and workers",
+        Objective::Deadline { .. } => "the cheapest DOP that meets the deadline",
+    };
+    format!("{} against {best}", percent(goal.allowed_loss()))
 }

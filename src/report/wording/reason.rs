@@ -9,7 +9,7 @@ use pxtune_advisor::record::{Basis, CoresFrom};
 use pxtune_plan::EngineId;
 
 use super::actor;
-use super::doubt::{Timer, doubt};
+use super::doubt::{Timer, allowed_loss, doubt};
 use crate::report::words::{count, duration, percent};
 
 pub fn reason(conclusion: &Conclusion, statement: &StatementConclusion, advice: &Recommendation) -> String {
@@ -123,10 +123,7 @@ impl Case<'_> {
             None => {
                 let is_small = self.statement.findings.iter().any(|finding| finding.code() == Code::TooSmall);
                 let size = if is_small { ", on this much data and no more" } else { "" };
-                Some(format!(
-                    "With 90% confidence it loses less than {} against the best{size}.",
-                    percent(goal.allowed_loss())
-                ))
+                Some(format!("With 90% confidence it loses less than {}{size}.", allowed_loss(goal)))
             }
         }
     }
