@@ -27,9 +27,10 @@ pub fn pasted(workload: &str, statement: &Value, hint: &str) -> String {
     workload.replace(written, &Regex::new(r"/\*\+.*?\*/").unwrap().replace(written, regex::NoExpand(hint)))
 }
 
-/// Times are projected from CPU time, which a crowded machine leaves alone.
+/// Times are modelled from counts of rows, which a crowded machine leaves alone.
 pub fn swept(workload: &str, name: &str, dops: &str) -> Value {
-    let flags = format!("sweep job.sql --cores 200 --dop {dops} --runs 2 --out out --only {name}");
+    let flags =
+        format!("sweep job.sql --cores 200 --like oceanbase --grow 100 --dop {dops} --runs 2 --out out --only {name}");
     Folder::with(workload).json(&flags, 0)["statements"][0].take()
 }
 

@@ -124,7 +124,7 @@ fn the_main_job_fits_on_one_screen_and_names_its_files() {
 
 #[test]
 fn a_sentence_and_the_figure_beside_it_agree() {
-    let report = swept("skew", "skewed-join --only hot_key --cores 20 --dop 1,10,20 --runs 1");
+    let report = swept("skew", "skewed-join --only hot_key --cores 20 --dop 1,10,20 --runs 1 --like oceanbase");
     let (page, run) = (report.file("report.html"), serde_json::from_str::<Value>(&report.file("run.json")).unwrap());
     let statement = &run["statements"][0];
     let skew = statement["findings"].as_array().unwrap().iter().find(|finding| finding["code"] == "skew").unwrap();
@@ -140,7 +140,8 @@ fn a_sentence_and_the_figure_beside_it_agree() {
     let (figure, _) = figure.split_once("</figure>").unwrap();
     assert!(figure.contains("at DOP 20") && figure.contains(&format!("rows, {share}</li>")), "{figure}");
 
-    let report = swept("serial-write", "serial-write --only serial_write --cores 20 --dop 1,20 --runs 1");
+    let report =
+        swept("serial-write", "serial-write --only serial_write --cores 20 --dop 1,20 --runs 1 --like oceanbase");
     let page = report.file("report.html");
     let figure_after =
         |words: &str| page.split_once(words).unwrap_or_else(|| panic!("no {words}")).1.split_once('%').unwrap().0;
