@@ -37,7 +37,7 @@ pub fn csv(run: &Run) -> Result<String> {
                     run: index + 1,
                     seconds,
                     measured_seconds: point.measured_samples.get(index).copied(),
-                    basis: statement.basis.unwrap_or(run.basis),
+                    basis: run.basis_of(statement),
                     cores: run.cores,
                 })?;
             }

@@ -12,9 +12,9 @@ const OPEN_WORDS: &str = "limit fetch rownum ignore duplicate merge over group_c
 pub fn has_open_rows(text: &str, plan: &Node) -> bool {
     let words = step::names(text, Quoting::MySql);
     let has_word = |wanted: &str| words.contains(wanted);
-    // REPLACE is a function too.
-    let replaces_rows = has_word("replace") && plan.descendants().iter().any(|node| matches!(node.op, Op::Write(_)));
     let nodes = plan.descendants();
+    // REPLACE is a function too.
+    let replaces_rows = has_word("replace") && nodes.iter().any(|node| matches!(node.op, Op::Write(_)));
     // A sum of doubles depends on their order, and so does whatever is computed from it.
     let has_doubles = nodes.iter().flat_map(|node| &node.output).any(|field| field.ty == SqlType::Double);
     // Of several rows that join to one target row, any may give its new value.

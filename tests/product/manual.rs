@@ -13,6 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::servers::private::{Engine, Server};
+use crate::support::python;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BUILDS_OR_INSTALLS: [&str; 7] =
@@ -36,20 +37,12 @@ const JOB: &str =
 fn pages() -> Vec<(String, String)> {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
     let names = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display())).chain(["README.md".into()]);
-    names
-        .sorted()
-        .map(|name| (fs::read_to_string(Path::new(ROOT).join(&name)).unwrap(), name))
-        .map(|(text, name)| (name, text))
-        .collect()
-}
-
-fn python() -> String {
-    std::env::var("PXTUNE_PYTHON").unwrap_or("python3".into())
+    names.sorted().map(|name| (name.clone(), fs::read_to_string(Path::new(ROOT).join(name)).unwrap())).collect()
 }
 
 fn check_script(line: &str) {
     let mut words = line.split(" #").next().unwrap().split_whitespace();
-    let output = Command::new(python()).arg(words.next().unwrap()).arg("--help").current_dir(ROOT).output().unwrap();
+    let output = python().arg(words.next().unwrap()).arg("--help").current_dir(ROOT).output().unwrap();
     let help = String::from_utf8_lossy(&output.stdout);
     let mut names = words.filter(|word| word.chars().all(|c| c == '-' || c.is_ascii_lowercase()));
     assert!(output.status.success() && names.all(|name| help.contains(name)), "{line}: {output:?}");

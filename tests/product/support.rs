@@ -12,6 +12,11 @@ pub fn pxtune() -> Command {
     command
 }
 
+/// The Python that has the tests' packages.
+pub fn python() -> std::process::Command {
+    std::process::Command::new(std::env::var_os("PXTUNE_PYTHON").unwrap_or("python3".into()))
+}
+
 /// Runs a script that must succeed, and returns one JSON reply for each statement.
 pub fn sql(script: &str) -> Vec<Value> {
     sql_with(&[], script)

@@ -105,6 +105,10 @@ pub enum CoresFrom {
 }
 
 impl Run {
+    pub fn basis_of(&self, statement: &Statement) -> Basis {
+        statement.basis.unwrap_or(self.basis)
+    }
+
     pub fn what_if(&self) -> WhatIf {
         let like = self.like.clone().zip(self.costs.clone()).map(|(name, costs)| Like { name, costs });
         WhatIf { like, grow: self.grow }

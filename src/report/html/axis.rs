@@ -46,6 +46,11 @@ pub fn is_drawable(value: f64) -> bool {
     (1e-12..1e15).contains(&value)
 }
 
+/// A part of a whole: none, if it cannot be drawn.
+pub fn amount(value: f64) -> f64 {
+    if is_drawable(value) { value } else { 0.0 }
+}
+
 pub struct Axis {
     low: f64,
     high: f64,

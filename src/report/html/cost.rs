@@ -80,7 +80,7 @@ pub fn chart(run: &Run, statement: &Statement) -> Option<CostChart> {
         .into_iter()
         .coalesce(|kept, next| if next.0 - kept.0 < 6 * DIGIT_WIDTH { Ok(kept) } else { Err((kept, next)) });
     Some(CostChart {
-        basis: words::basis(statement.basis.unwrap_or(run.basis)),
+        basis: words::basis(run.basis_of(statement)),
         time_ticks: ticks(&up, &y),
         cost_ticks: cost_ticks.collect(),
         labels: labels(&spots),

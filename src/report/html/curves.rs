@@ -61,7 +61,7 @@ pub fn charts(run: &Run, statement: &Statement) -> Result<Vec<Chart>> {
     let workers = |point: &Point| f64::from(if point.dop == 1 { 1 } else { point.workers.max(1) });
     let cores_each = (f64::from(run.cores) / f64::from(run.clients.max(1))).max(1.0);
     let ideal = |point: &Point| (point.dop.into(), workers(point).min(cores_each) / workers(base).min(cores_each));
-    let basis = words::basis(statement.basis.unwrap_or(run.basis));
+    let basis = words::basis(run.basis_of(statement));
 
     let mut plots = vec![plot(format!("Time, {basis}"), Unit::Seconds, &|point| Some(time(point)))];
     if statement.points.len() > 1 {

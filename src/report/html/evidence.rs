@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use pxtune_advisor::record::Evidence;
 
-use super::axis::is_drawable;
+use super::axis::amount;
 use crate::report::words;
 
 pub enum Figure<'e> {
@@ -43,8 +43,7 @@ pub fn figure(evidence: Option<&Evidence>) -> Option<Figure<'_>> {
 }
 
 fn loads(title: String, by_worker: &[f64], print: fn(f64) -> String) -> Option<Figure<'static>> {
-    let loads = by_worker.iter().map(|load| if is_drawable(*load) { *load } else { 0.0 });
-    let loads = loads.sorted_by(|a, b| b.total_cmp(a)).collect_vec();
+    let loads = by_worker.iter().copied().map(amount).sorted_by(|a, b| b.total_cmp(a)).collect_vec();
     let (most, total) = (*loads.first().filter(|most| **most > 0.0)?, loads.iter().sum::<f64>());
     let top = |load: f64| (100.0 - 100.0 * load / most).round().min(99.0);
     let label = |load: f64| format!("{}, {}", print(load), words::percent(load / total));

@@ -42,7 +42,7 @@ pub fn section(run: &Run, at: usize, detail: Detail) -> Result<String> {
             charts.insert(1, chart.render()?);
         }
     }
-    let basis = statement.basis.unwrap_or(run.basis);
+    let basis = run.basis_of(statement);
     Ok(Section { run, statement, number: at + 1, basis, is_full, charts }.render()?)
 }
 

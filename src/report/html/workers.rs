@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::axis::is_drawable;
+use super::axis::amount;
 use crate::report::words;
 use pxtune_advisor::record::{Statement, TimeSplit, WorkShares};
 use pxtune_plan::profile::{Profile, WorkerTime};
@@ -60,10 +60,6 @@ pub struct Lane {
     pub bar: Bar,
 }
 
-fn amount(seconds: f64) -> f64 {
-    if is_drawable(seconds) { seconds } else { 0.0 }
-}
-
 fn shares(seconds: [f64; 5]) -> [f64; 5] {
     let total: f64 = seconds.map(amount).iter().sum();
     seconds.map(|part| amount(amount(part) / total))
@@ -92,9 +88,8 @@ pub fn work(statement: &Statement) -> Option<WorkShares> {
 }
 
 /// The coordinator, then each DFO below the one that reads its rows.
-pub fn plan(statement: &Statement) -> Vec<PlanRow<'_>> {
-    let work = work(statement);
-    let share = |dfo: &Dfo| work.as_ref()?.dfos.get(&dfo.id).copied().map(words::percent);
+pub fn plan<'s>(statement: &'s Statement, work: Option<&WorkShares>) -> Vec<PlanRow<'s>> {
+    let share = |dfo: &Dfo| work?.dfos.get(&dfo.id).copied().map(words::percent);
     let (mut steps, mut unplaced) = (Vec::<PlanRow>::new(), statement.dfos.iter().collect_vec());
     let mut path: Vec<usize> = Vec::new();
     while !unplaced.is_empty() || !path.is_empty() {

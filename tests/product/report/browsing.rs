@@ -2,16 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::{Report, comparison_page, fit_page, folder, runs, swept};
 use crate::servers::private::{Engine, Server};
-use crate::support::pxtune;
+use crate::support::{pxtune, python};
 
 fn browse(pages: impl IntoIterator<Item = PathBuf>) -> Result<(), String> {
-    let python = std::env::var("PXTUNE_PYTHON").unwrap_or("python3".into());
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/product/report/browser.py");
-    let output = Command::new(python).arg(script).args(pages).output().unwrap();
+    let output = python().arg(script).args(pages).output().unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     if output.status.success() { Ok(()) } else { Err(said) }
 }

@@ -2,10 +2,12 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tempfile::TempDir;
+
+use crate::support::python;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Engine {
@@ -37,7 +39,7 @@ impl Server {
     /// `flags` are those of scripts/server.py.
     pub fn start_with(engine: Engine, port: Option<u16>, flags: &[&str]) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let mut script = Command::new(std::env::var_os("PXTUNE_PYTHON").unwrap_or("python3".into()))
+        let mut script = python()
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/server.py"))
             .arg(format!("{engine:?}").to_lowercase())
             .arg(directory.path())

@@ -7,7 +7,7 @@ use pxtune_plan::{Actor, Dfo};
 use super::View;
 use super::statement::{Timed, nearest_the_cores};
 use crate::balance::same_dfos;
-use crate::findings::{Code, Figures, Finding, FromCommand, FromRuns, FromWorkers, SendRelief, thresholds};
+use crate::findings::{Code, Figures, Finding, FromCommand, FromRuns, FromWorkers, SendRelief, Unevenness, thresholds};
 use crate::measurements::StatementRuns;
 use crate::projection::{Pipeline, Stage, feeds};
 use crate::recommend::{Choice, Doubt};
@@ -100,24 +100,22 @@ fn share_of_time(view: &View, timed: &Timed, counts: impl Fn(&Pipeline) -> bool)
 
 /// Judged by rows, which noise does not touch, and only where the uneven DFO is the one that others wait for.
 fn skew(view: &View, timed: &Timed) -> Option<FromRuns> {
-    const FEWEST_ROWS: u64 = 1000;
+    const FEWEST_ROWS: f64 = 1000.0;
     const LEAST_SHARE_OF_TIME: f64 = 0.2;
     let unevenness = |work: &DfoWork| {
         let actor = Actor::Dfo(work.id);
-        let rows = work.workers.iter().map(|worker| worker.assigned_rows);
-        let busiest = rows.clone().max().filter(|rows| *rows >= FEWEST_ROWS)? as f64
-            / rows.clone().map(|rows| rows as f64).sum::<f64>();
-        let times_even = busiest * work.workers.len() as f64;
+        let rows = work.workers.iter().map(|worker| worker.assigned_rows as f64).collect_vec();
+        let load = Unevenness::of(&rows).filter(|_| rows.iter().any(|rows| *rows >= FEWEST_ROWS))?;
         let matters = share_of_time(view, timed, |phase| phase.slowest().actor == actor) >= LEAST_SHARE_OF_TIME;
         // These exchanges deal out whole batches, whatever their keys.
         let is_keyless = |dfo: &Dfo| matches!(dfo.distribution.as_deref(), Some("BC2HOST" | "RANDOM"));
         let producers = timed.at.plan.dfos.iter().filter(|dfo| dfo.consumer == actor);
         let by_key = producers.map(is_keyless).all_equal_value() != Ok(true);
-        (times_even >= thresholds::SKEW && matters && by_key)
-            .then(|| (actor, busiest, times_even, rows.map(|rows| rows as f64).collect()))
+        (matters && by_key).then_some((actor, load))
     };
-    let (actor, share_of_rows, times_even_share, rows_by_worker) =
-        timed.work?.0.dfos.iter().filter_map(unevenness).max_by(|a, b| a.2.total_cmp(&b.2))?;
+    let uneven = timed.work?.0.dfos.iter().filter_map(unevenness);
+    let (actor, load) = uneven.max_by(|(_, a), (_, b)| a.times_even_share.total_cmp(&b.times_even_share))?;
+    let Unevenness { share: share_of_rows, times_even_share, by_worker: rows_by_worker } = load;
     let key = view.runs.hot_keys.get(&actor).cloned();
     Some(FromRuns::Skew {
         dop: timed.at.dop,

@@ -227,9 +227,9 @@ impl ScratchSpace for OceanBase {
 
     fn portable_type(&self, declared: &str) -> String {
         // The catalog prints an ENUM's or SET's members with no escapes.
-        let listed = declared.split_once("('").zip(declared.strip_suffix("')"));
-        let Some(((kind, _), opened)) = listed else { return declared.to_owned() };
-        let members = opened.get(kind.len() + 2..).unwrap_or_default().split("','");
+        let listed = declared.strip_suffix("')").and_then(|opened| opened.split_once("('"));
+        let Some((kind, members)) = listed else { return declared.to_owned() };
+        let members = members.split("','");
         format!("{kind}({})", members.map(|member| self.literal(member)).collect::<Vec<_>>().join(","))
     }
 
